@@ -1,0 +1,3 @@
+from pixhop.cli.app import main
+
+main()

@@ -1,0 +1,12 @@
+"""Names for the arrays that cross module boundaries."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float32]
+Integers: TypeAlias = NDArray[np.integer[Any]]
+Pixels: TypeAlias = NDArray[np.uint8]
+"""Prepared pictures: count x height x width x channels."""

@@ -1,0 +1,1 @@
+"""Numba loops: arrays in, arrays out. They check no index, so their callers must."""

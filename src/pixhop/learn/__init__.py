@@ -1,0 +1,1 @@
+"""From batches to statistics to the arrays of a Model."""

@@ -1,0 +1,109 @@
+"""How learners see data: batches that can be read again, sampled, and reduced to a statistic."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from pixhop import progress, threads
+from pixhop.arrays import Array, Integers
+
+Statistic = TypeVar("Statistic")
+
+BATCH_ROWS = 2048
+
+
+class Batch(NamedTuple):
+    x: Array  # pictures or features
+    y: Integers  # class numbers
+    ids: Integers  # each row's picture; distorted copies share their original's
+
+    def take(self, rows: Array | slice) -> "Batch":
+        return Batch(self.x[rows], self.y[rows], self.ids[rows])
+
+    @staticmethod
+    def joined(batches: Sequence["Batch"]) -> "Batch":
+        return Batch(*map(np.concatenate, zip(*batches, strict=True)))
+
+
+@dataclass(frozen=True)
+class Part:
+    """One batch that is not read yet. Its labels and ids are small enough to be known ahead."""
+
+    read: Callable[[], Array]
+    y: Integers
+    ids: Integers
+
+    def __call__(self) -> Batch:
+        return Batch(self.read(), self.y, self.ids)
+
+
+@dataclass(frozen=True)
+class Source:
+    """Rows in a fixed order. Functions given to it run on any thread, so they must not depend on shared state."""
+
+    parts: tuple[Part, ...]
+
+    @classmethod
+    def of(cls, x: Array, y: Integers | None = None) -> Self:
+        labels, ids = np.zeros(len(x), np.intp) if y is None else y, np.arange(len(x))
+        spans = threads.spans(len(x), BATCH_ROWS)
+        return cls(tuple(Part(partial(np.asarray, x[span]), labels[span], ids[span]) for span in spans))
+
+    def __len__(self) -> int:
+        return sum(len(part.y) for part in self.parts)
+
+    def __add__(self, other: Self) -> Self:
+        return replace(self, parts=self.parts + other.parts)
+
+    @property
+    def labels(self) -> Integers:
+        return np.concatenate([part.y for part in self.parts])
+
+    @property
+    def ids(self) -> Integers:
+        return np.concatenate([part.ids for part in self.parts])
+
+    def map(self, function: Callable[[Batch], Array]) -> Self:
+        """The same rows with `function(batch)` as their x, worked out anew on every pass."""
+        return replace(self, parts=tuple(replace(part, read=partial(_applied, function, part)) for part in self.parts))
+
+    def where(self, wanted: Array) -> Self:
+        """The rows that a mask picks."""
+        masks = np.split(wanted, np.cumsum([len(part.y) for part in self.parts])[:-1])
+        parts = (
+            part if mask.all() else Part(partial(_picked, part.read, mask), part.y[mask], part.ids[mask])
+            for part, mask in zip(self.parts, masks, strict=True)
+            if mask.any()
+        )
+        return replace(self, parts=tuple(parts))
+
+    def kept(self, description: str = "Working") -> Self:
+        """Make one pass and keep its results for the later ones."""
+        arrays = progress.track(self.each(operator.attrgetter("x")), description, len(self.parts))
+        parts = (replace(part, read=partial(np.asarray, x)) for x, part in zip(arrays, self.parts, strict=True))
+        return replace(self, parts=tuple(parts))
+
+    def each(self, function: Callable[[Batch], Any]) -> Iterator[Any]:
+        """`function` of every batch, in order."""
+        return threads.each(partial(_applied, function), self.parts)
+
+    def reduce(self, statistic: Callable[[Batch], Statistic]) -> Statistic:
+        """The sum of a statistic over the batches. Statistics merge with `+`."""
+        return reduce(operator.iadd, self.each(statistic))
+
+    def sample(self, count: int, seed: int) -> Batch:
+        """At most `count` rows drawn evenly from all, in their order."""
+        wanted = np.random.default_rng(seed).permutation(len(self)) < count
+        return Batch.joined(list(self.where(wanted).each(Batch._make)))
+
+
+def _applied(function: Callable[[Batch], Any], part: Part) -> Any:
+    return function(part())
+
+
+def _picked(read: Callable[[], Array], mask: Array) -> Array:
+    return read()[mask]

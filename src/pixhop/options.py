@@ -1,0 +1,30 @@
+"""What a user can ask of training. Light to import, as --help reads it."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
+
+from pixhop.errors import require
+
+Preset: TypeAlias = Literal["fast", "default", "accurate", "tiny", "paper"]
+LntKind: TypeAlias = Literal["none", "basic", "low-rank"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    preset: Preset = "default"
+    size: tuple[int, int] | None = None  # height and width; None leaves it to the data
+    crop: bool = False
+    seed: int = 0
+    max_flash: int | None = None  # bytes
+    max_ram: int | None = None
+    rounds: int | None = None  # these three belong to the paper preset
+    lnt: LntKind | None = None
+    paper_set: str | None = None  # the data's name, which picks the paper's settings if it is one of its sets
+
+    def __post_init__(self) -> None:
+        require(self.preset in get_args(Preset), f"the preset must be one of {', '.join(get_args(Preset))}")
+        require(self.lnt in (None, *get_args(LntKind)), f"lnt must be one of {', '.join(get_args(LntKind))}")
+        require(self.rounds in (None, 1, 2), "rounds must be 1 or 2")
+        require(self.preset == "paper" or (self.rounds, self.lnt) == (None, None), "rounds and lnt need preset paper")
+        require(self.preset != "paper" or (self.max_flash, self.max_ram) == (None, None), "paper takes no budget")
+        require(self.seed >= 0, "the seed cannot be negative")

@@ -1,0 +1,1 @@
+"""Dimension reduction, clustering and labelling."""

@@ -1,0 +1,80 @@
+"""The one thread pool. Work is cut up the same way for any thread count, and results come back in order."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from itertools import islice
+from typing import TypeVar
+
+from pixhop.errors import require
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_local = threading.local()
+
+
+def count() -> int:
+    """Threads that the caller may use: its `limited` block's, PIXHOP_THREADS, or every core."""
+    return getattr(_local, "limit", None) or int(os.environ.get("PIXHOP_THREADS") or _cores())
+
+
+@contextmanager
+def limited(threads: int | None) -> Iterator[None]:
+    """Use this many threads inside the block. None keeps the present count, and -1 takes every core."""
+    require(threads is None or threads == -1 or threads > 0, f"cannot work with {threads} threads")
+    before = getattr(_local, "limit", None)
+    _local.limit = _cores() if threads == -1 else threads or before
+    try:
+        yield
+    finally:
+        _local.limit = before
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread a call, as its own pool would fight ours for the cores."""
+    import scipy.linalg  # noqa: F401  SciPy brings a BLAS of its own, which has to be loaded to be limited.
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, user_api="blas"):
+        yield
+
+
+def each(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, on all threads, and never far ahead of the consumer. Nested calls stay on their thread."""
+    threads, rest = count(), iter(items)
+    first = list(islice(rest, threads + 1))
+    if threads == 1 or len(first) == 1:
+        yield from map(function, first)
+        yield from map(function, rest)
+        return
+    pool = _pool(threads, os.getpid())
+    pending: deque[Future[Result]] = deque(pool.submit(function, item) for item in first)
+    try:
+        while pending:
+            result = pending.popleft().result()
+            pending.extend(pool.submit(function, item) for item in islice(rest, 1))
+            yield result
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def spans(length: int, step: int) -> list[slice]:
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+@cache
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """Keyed by process too, because threads do not survive a fork."""
+    return ThreadPoolExecutor(threads, "pixhop", initializer=setattr, initargs=(_local, "limit", 1))
