@@ -1,0 +1,82 @@
+"""The `pixhop` command: finds the subcommands, and turns every failure into one line and an exit code."""
+
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated, NoReturn
+
+import typer
+
+from pixhop import __version__, progress
+from pixhop.cli import commands
+from pixhop.cli.output import complain
+from pixhop.errors import PixhopError
+
+_FIRST = ["train", "evaluate", "predict", "inspect", "export"]  # --help lists these in the order of their use
+_INTERRUPTED = 130
+
+
+def main() -> NoReturn:
+    # A file name need not be valid text, nor a class name fit the terminal's encoding.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit code."""
+    try:
+        with progress.shown(sys.stderr.isatty()):
+            code = _application()(list(arguments) or ["--help"], prog_name="pixhop", standalone_mode=False)
+            sys.stdout.flush()
+    except typer.TyperException as error:
+        return _failed(error.format_message(), error.exit_code)
+    except PixhopError as error:
+        return _failed(str(error))
+    except BrokenPipeError:
+        return 1
+    except OSError as error:
+        return _failed(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+    except MemoryError:
+        return _failed("out of memory: try a smaller --size or fewer pictures")
+    except KeyboardInterrupt:
+        code = _INTERRUPTED
+    if code == _INTERRUPTED:
+        return _failed("interrupted", code)
+    return (code or 0) if arguments else 2
+
+
+def _application() -> typer.Typer:
+    application = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    application.callback()(_root)
+    found = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in sorted(found, key=lambda name: [*_FIRST, name].index(name)):
+        application.command(name)(import_module(f"{commands.__name__}.{name}").command)
+    return application
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"pixhop {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Turn a folder of pictures into a small classifier in seconds on a CPU, and ship it as C or ONNX.
+
+    To try it: pixhop train digits
+    """
+
+
+def _failed(message: str, code: int = 1) -> int:
+    complain("error", message)
+    return code

@@ -1,0 +1,126 @@
+"""Arguments and options that commands share. What they print goes through `pixhop.cli.output`.
+
+`pixhop --help` imports every command, so a command imports NumPy and the rest inside its function:
+
+    def command(data: Data, seed: Seed = 0, as_json: Json = False, threads: Threads = None) -> None:
+"""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pixhop import threads
+from pixhop.errors import require
+
+_OUR_SUFFIXES = {".pixhop", ".html", ".onnx", ".npz"}
+_POOL_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+def check_output(path: Path | None, *inputs: str | Path | None) -> None:
+    """Fail before the work, and not after it, if the file `path` cannot be written or would replace an input."""
+    if path is None:
+        return
+    target = path.resolve()
+    require(target.is_file() or not target.exists(), f"{path}: this is a folder or a device, not a file to write")
+    for source in (Path(given).resolve() for given in inputs if given):
+        inside = target.is_relative_to(source) and target.exists() and target.suffix not in _OUR_SUFFIXES
+        require(target != source and not inside, f"{path}: writing here would replace a file that the command needs")
+    try:
+        tempfile.TemporaryFile(dir=next(folder for folder in target.parents if folder.exists())).close()
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+
+
+def parse_size(text: str | None) -> tuple[int, int] | None:
+    """Height and width, from N or WxH."""
+    if text is None:
+        return None
+    from pixhop.model.preparation import MAX_SIDE
+
+    match = re.fullmatch(r"(\d{1,9})(?:[x×](\d{1,9}))?", text.strip().lower())
+    if not match or not all(1 <= int(side) <= MAX_SIDE for side in match.groups("1")):
+        raise typer.BadParameter(f"{text!r} is not N or WxH with sides of 1 to {MAX_SIDE}", param_hint="'--size'")
+    return int(match[2] or match[1]), int(match[1])
+
+
+def parse_bytes(text: str) -> int:
+    """65536, 64k, 64 KiB or 1.5M. As on a chip's data sheet, k is 1,024."""
+    match = re.fullmatch(r"(\d{1,12}(?:\.\d+)?) ?(?:([kmg])i?)?b?", text.strip().lower())
+    count = int(float(match[1]) * 1024 ** " kmg".index(match[2] or " ")) if match else 0
+    if not count:
+        raise typer.BadParameter(f"{text!r} is not a size such as 65536, 64k or 1.5M")
+    return count
+
+
+@contextmanager
+def _all_pools_limited(count: int) -> Iterator[None]:
+    """Our own pool, and those of the libraries that the command has yet to import."""
+    before = {name: os.environ[name] for name in _POOL_VARIABLES if name in os.environ}
+    os.environ.update(dict.fromkeys(_POOL_VARIABLES, str(count)))
+    try:
+        with threads.limited(count):
+            yield
+    finally:
+        for name in _POOL_VARIABLES:
+            del os.environ[name]
+        os.environ.update(before)
+
+
+def _use_threads(context: typer.Context, count: int | None) -> int | None:
+    if count:
+        context.with_resource(_all_pools_limited(count))
+    return count
+
+
+def _check_pattern(pattern: str | None) -> str | None:
+    try:
+        re.compile(pattern or "")
+    except re.error as error:
+        raise typer.BadParameter(f"not a regular expression: {error}") from error
+    return pattern
+
+
+Data = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATA",
+        help="A folder of class folders, an archive, a CSV, Parquet or .npz file, IDX or CIFAR batches, "
+        "or one of digits, mnist, fashion-mnist and cifar-10.",
+    ),
+]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file that pixhop wrote.")]
+Test = Annotated[str | None, typer.Option("--test", metavar="DATA", help="Score on this data.")]
+GroupBy = Annotated[
+    str | None,
+    typer.Option(
+        "--group-by",
+        metavar="REGEX",
+        callback=_check_pattern,
+        help="Keep pictures whose names give the same match, such as one video's frames, on one side of a split.",
+    ),
+]
+LabelColumn = Annotated[
+    str | None, typer.Option("--label-column", metavar="NAME", help="The column of a table that holds the labels.")
+]
+Report = Annotated[Path | None, typer.Option("--report", metavar="F.html", help="Write a report as one offline page.")]
+Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, max=2**32 - 1, help="Decides every random choice.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Threads = Annotated[
+    int | None,
+    typer.Option(
+        "--threads",
+        metavar="N",
+        min=1,
+        max=1024,
+        envvar="PIXHOP_THREADS",
+        callback=_use_threads,
+        help="Threads to use; every core by default.",
+    ),
+]
+"""Takes effect by being declared: the command need not read it."""

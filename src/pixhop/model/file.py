@@ -1,0 +1,154 @@
+"""The model file: a zip of model.json and one .npy for each array. Nothing in it is ever run.
+
+Writing and reading both follow the fields and type hints of Model and its stages, so neither names a stage.
+"""
+
+import io
+import json
+import math
+import os
+import tokenize
+import zipfile
+import zlib
+from dataclasses import fields, is_dataclass
+from functools import cache
+from pathlib import Path
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from pixhop.arrays import Array
+from pixhop.errors import PixhopError, require
+from pixhop.files import replacing
+from pixhop.model.model import Model
+
+FORMAT = 1
+MAX_BYTES = 1 << 30  # of the file, and of its members once unpacked
+MAX_DESCRIPTION_BYTES = 1 << 22
+
+_DESCRIPTION = "model.json"
+_TOO_LARGE = f"a model may take {MAX_BYTES >> 30} GiB, and its description {MAX_DESCRIPTION_BYTES >> 20} MiB"
+# What zipfile, json and NumPy raise on bytes that they cannot read.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, SyntaxError),
+    *(ValueError, TypeError, OverflowError, EOFError, RuntimeError, OSError),
+)
+
+_hints = cache(get_type_hints)
+
+
+class _NewerFormatError(Exception):
+    pass
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write the model whole or not at all. Equal models give equal bytes."""
+    arrays: dict[str, bytes] = {}
+    description = {"format": FORMAT, "model": _described(model, Model, "model", arrays)}
+    members = {_DESCRIPTION: json.dumps(description, indent=1, allow_nan=False).encode(), **arrays}
+    require(_within_limits({name: len(content) for name, content in members.items()}), f"{path}: {_TOO_LARGE}")
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, content in members.items():
+            member = zipfile.ZipInfo(name)  # dated 1980, whatever the clock says
+            member.create_system, member.external_attr = 3, 0o644 << 16
+            archive.writestr(member, content)
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Read a model and validate all of it, because kernels don't check indices."""
+    require(Path(path).is_file() or not Path(path).exists(), f"{path}: this is a folder or a device, not a model file")
+    with Path(path).open("rb") as file:
+        require(os.fstat(file.fileno()).st_size <= MAX_BYTES, f"{path}: {_TOO_LARGE}")
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return _read(archive)
+        except _NewerFormatError as error:
+            raise PixhopError(f"{path}: its format is {error} and this pixhop reads {FORMAT}: upgrade pixhop") from None
+        except _DAMAGE as error:
+            reason = str(error).partition("\n")[0][:200] or "it ends early"
+            raise PixhopError(f"{path}: damaged, or not a pixhop model: {reason}") from error
+
+
+def _within_limits(sizes: dict[str, int]) -> bool:
+    return sum(sizes.values()) <= MAX_BYTES and sizes.get(_DESCRIPTION, 0) <= MAX_DESCRIPTION_BYTES
+
+
+def _described(value: Any, hint: Any, place: str, arrays: dict[str, bytes]) -> Any:
+    """`value` as JSON. Each array goes into `arrays`, under the name of its place in the model."""
+    if is_dataclass(value):
+        hints = _hints(type(value))
+        names = (field.name for field in fields(value))
+        return {name: _described(getattr(value, name), hints[name], f"{place}.{name}", arrays) for name in names}
+    if isinstance(value, np.ndarray):
+        buffer = io.BytesIO()
+        np.save(buffer, np.asarray(value, value.dtype.newbyteorder("<"), order="C"), allow_pickle=False)
+        arrays[f"{place}.npy"] = buffer.getvalue()
+        return f"{place}.npy"
+    if isinstance(value, tuple | list):
+        return [_described(item, Any, f"{place}.{at}", arrays) for at, item in enumerate(value)]
+    if isinstance(value, dict):
+        return {key: _described(value[key], Any, f"{place}.{key}", arrays) for key in sorted(value)}
+    if hint in (bool, float):
+        return hint(value)
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _read(archive: zipfile.ZipFile) -> Model:
+    require(_within_limits({member.filename: member.file_size for member in archive.infolist()}), _TOO_LARGE)
+    description = json.loads(_member(archive, _DESCRIPTION))
+    number = description.get("format") if isinstance(description, dict) else None
+    if type(number) is int and number > FORMAT:
+        raise _NewerFormatError(number)
+    require(type(number) is int and number == FORMAT, "it has no format number that pixhop knows")
+    return _built(description.get("model"), Model, "model", archive)
+
+
+def _built(value: Any, hint: Any, place: str, archive: zipfile.ZipFile) -> Any:
+    """The inverse of `_described`, which refuses whatever is not of the type `hint`."""
+    choices = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    fitting = [choice for choice in choices if _fits(value, choice)]
+    require(fitting, f"{place} has the wrong type or fields")
+    hint, arguments = fitting[0], get_args(fitting[0])
+    if isinstance(hint, type) and is_dataclass(hint):
+        return hint(**{name: _built(value[name], _hints(hint)[name], f"{place}.{name}", archive) for name in value})
+    if get_origin(hint) is get_origin(Array):
+        require(value == f"{place}.npy", f"{place} names the wrong array")
+        return _array(_member(archive, value))
+    if get_origin(hint) is tuple:
+        hints = arguments[:1] * len(value) if ... in arguments else arguments
+        return tuple(_built(item, hints[at], f"{place}.{at}", archive) for at, item in enumerate(value))
+    if get_origin(hint) is dict:
+        return {key: _built(item, arguments[1], f"{place}.{key}", archive) for key, item in value.items()}
+    return value
+
+
+def _fits(value: Any, hint: Any) -> bool:
+    """Whether the outermost layer of a JSON value is that of `hint`."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if is_dataclass(hint):
+        return isinstance(value, dict) and set(value) == {field.name for field in fields(hint)}
+    if origin is Literal:
+        return any(type(value) is type(choice) and value == choice for choice in arguments)
+    if origin is tuple:
+        return isinstance(value, list) and (... in arguments or len(value) == len(arguments))
+    if hint is float:
+        return isinstance(value, float) and math.isfinite(value)
+    return type(value) is {get_origin(Array): str, dict: dict}.get(origin, hint)
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    require(name in archive.NameToInfo, f"it lacks {name}")
+    member = archive.getinfo(name)
+    require(member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED), f"{name} has an unknown compression")
+    with archive.open(member) as file:
+        return file.read(member.file_size + 1)  # a count bounds what is inflated; the extra byte forces the CRC check
+
+
+def _array(content: bytes) -> Array:
+    """Unlike `np.load`, allocates what the bytes hold and not what their header claims."""
+    stream = io.BytesIO(content)
+    require(np.lib.format.read_magic(stream) == (1, 0), "an array has an unknown .npy version")
+    shape, transposed, dtype = np.lib.format.read_array_header_1_0(stream)
+    require(dtype.kind in "fiu" and shape and not transposed, "an array is not rows of numbers")
+    return np.frombuffer(content, dtype, offset=stream.tell()).reshape(shape).astype(dtype.newbyteorder("="))

@@ -1,0 +1,13 @@
+"""How numbers read, on a page and on the terminal."""
+
+
+def percent(fraction: float, digits: int = 1) -> str:
+    return f"{fraction:.{digits}%}"
+
+
+def commas(number: int) -> str:
+    return f"{number:,}"
+
+
+def size(n_bytes: int) -> str:
+    return f"{n_bytes / 2**20:.2f} MiB" if n_bytes >= 2**20 else f"{n_bytes / 2**10:.1f} KiB"
