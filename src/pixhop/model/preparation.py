@@ -2,9 +2,17 @@
 
 from dataclasses import dataclass
 
-from pixhop.errors import require
+import numpy as np
 
-MAX_SIDE = 1024
+from pixhop.arrays import Pixels
+from pixhop.errors import PixhopError, require
+
+MAX_SIDE = 1024  # of the working size
+# Within these two, the resize's sums fit 63 bits.
+MAX_PICTURE_SIDE = 65_535
+MAX_PICTURE_PIXELS = 80_000_000
+
+LUMA = (19595, 38470, 7471)  # ITU-R BT.601, in 65536ths
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,3 +30,50 @@ class Preparation:
     def check(self) -> None:
         require(1 <= self.height <= MAX_SIDE and 1 <= self.width <= MAX_SIDE, f"a side must be 1 to {MAX_SIDE} pixels")
         require(self.channels in (1, 3), "pictures have 1 or 3 channels")
+        require(0 < self.white < np.inf, "the value of white must be above zero")
+
+    def prepare(self, pixels: Pixels) -> Pixels:
+        """Crop, make grey, resize, make colour: each only where needed. Pictures that fit come back uncopied."""
+        if pixels.shape[1:] == self.shape:
+            return pixels
+        require(
+            pixels.ndim == 4 and pixels.shape[3] in (1, 3) and pixels.dtype == np.uint8,
+            "pictures to prepare are uint8, count x height x width x 1 or 3 channels",
+        )
+        check_size(*pixels.shape[1:3])
+        top, left, height, width = self.window(*pixels.shape[1:3])
+        pixels = pixels[:, top : top + height, left : left + width]
+        if pixels.shape[3] > self.channels:
+            pixels = _grey(pixels)
+        if (height, width) != (self.height, self.width):
+            pixels = resized(pixels, self.height, self.width)
+        return np.repeat(pixels, 3, axis=3) if pixels.shape[3] < self.channels else np.ascontiguousarray(pixels)
+
+    def window(self, height: int, width: int) -> tuple[int, int, int, int]:
+        """The part of a picture that is used: top, left, height and width."""
+        if not self.crop:
+            return 0, 0, height, width
+        kept_height = max(1, min(height, width * self.height // self.width))
+        kept_width = max(1, min(width, height * self.width // self.height))
+        return (height - kept_height) // 2, (width - kept_width) // 2, kept_height, kept_width
+
+
+def check_size(height: int, width: int) -> None:
+    if not (0 < height * width <= MAX_PICTURE_PIXELS and height <= MAX_PICTURE_SIDE and width <= MAX_PICTURE_SIDE):
+        limit = f"1 to {MAX_PICTURE_PIXELS:,} a picture and {MAX_PICTURE_SIDE:,} a side"
+        raise PixhopError(f"{width}x{height} pixels are past the limit of {limit}")
+
+
+def resized(pixels: Pixels, height: int, width: int) -> Pixels:
+    from pixhop.kernels.resize import resize
+
+    source = np.ascontiguousarray(pixels).view()
+    source.flags.writeable = False  # Numba would compile once for read-only arrays and again for the others
+    output = np.empty((len(pixels), height, width, pixels.shape[3]), np.uint8)
+    resize(source, output)
+    return output
+
+
+def _grey(pixels: Pixels) -> Pixels:
+    luma = sum(pixels[..., channel, None] * np.uint32(weight) for channel, weight in enumerate(LUMA))
+    return np.asarray((luma + 32768) >> 16, np.uint8)

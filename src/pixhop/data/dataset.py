@@ -1,0 +1,119 @@
+"""Labelled data, as the learners take it."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from pixhop.arrays import Array, Integers
+from pixhop.data.pictures import Pictures, Rows
+from pixhop.errors import PixhopError, require
+
+Label: TypeAlias = str | int | float | bool | None
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    inputs: Any  # Pictures, or a float table with a row for each sample
+    labels: Integers | None  # class numbers
+    groups: Integers  # rows with the same number stay on one side of any split
+
+    def __len__(self) -> int:
+        return len(self.groups)
+
+    def take(self, rows: Rows) -> Self:
+        labels = None if self.labels is None else self.labels[rows]
+        return replace(self, inputs=taken(self.inputs, rows), labels=labels, groups=self.groups[rows])
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something wrong with the data that does not stop the work."""
+
+    kind: str  # damaged, unlabelled, ignored, unknown-class, leak, two-labels or ungrouped
+    summary: str
+    names: tuple[str, ...]  # every case
+
+    def __str__(self) -> str:
+        more = f" and {len(self.names) - 3:,} more" if len(self.names) > 3 else ""
+        return f"{self.summary}: {'; '.join(self.names[:3])}{more}"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dataset:
+    name: str
+    classes: tuple[Label, ...]  # empty without labels
+    train: Split
+    validation: Split | None = None
+    test: Split | None = None
+    problems: list[Problem] = field(default_factory=list)
+
+
+def split_of(inputs: Pictures | Array, labels: Integers | None = None, groups: Sequence[Any] | None = None) -> Split:
+    """A Split in which identical inputs share a group, as do those with the same entry in `groups`."""
+    for name, column in ("labels", labels), ("groups", groups):
+        if column is not None:
+            require(len(column) == len(inputs), f"there are {len(inputs)} pictures and {len(column)} {name}")
+    numbers = _numbered(fingerprints(inputs))
+    if groups is not None:
+        numbers = _merged(numbers, _numbered(np.asarray(groups)))
+    return Split(inputs, None if labels is None else np.asarray(labels, np.intp), numbers)
+
+
+def matched(split: Split, classes: Sequence[Label], known: Sequence[Label]) -> tuple[Split, list[Problem]]:
+    """Renumber a split from its `classes` to the `known` ones, by name. Other classes are left out and reported."""
+    if split.labels is None:
+        raise PixhopError("these pictures have no labels: put each class in a folder of its own")
+    labels = class_numbers(classes, known)[split.labels]
+    unknown = np.bincount(split.labels[labels < 0], minlength=len(classes))
+    names = tuple(f"{classes[number]} ({unknown[number]:,})" for number in np.flatnonzero(unknown))
+    if not names:
+        return replace(split, labels=labels), []
+    problem = Problem("unknown-class", f"left out {counted(unknown.sum())} of classes that training lacks", names)
+    return replace(split, labels=labels).take(labels >= 0), [problem]
+
+
+def class_numbers(classes: Sequence[Label], known: Sequence[Label]) -> Integers:
+    """Each class's place among the known ones, or -1. The folders "3" and "03" match the integer 3."""
+    exact = {str(name): number for number, name in enumerate(known)}
+    loose: dict[str, int] = {}
+    for name, number in exact.items():
+        loose[_plain(name)] = -1 if _plain(name) in loose else number
+    return np.array([exact.get(str(name), loose.get(_plain(str(name)), -1)) for name in classes], np.intp)
+
+
+def taken(inputs: Pictures | Array, rows: Rows) -> Pictures | Array:
+    return inputs.take(rows) if isinstance(inputs, Pictures) else inputs[rows]
+
+
+def fingerprints(inputs: Pictures | Array) -> Integers:
+    if isinstance(inputs, Pictures):
+        return inputs.fingerprints()
+    return np.fromiter((hash(row.tobytes()) for row in inputs), np.int64, len(inputs))
+
+
+def counted(count: int, noun: str = "picture") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _plain(name: str) -> str:
+    """A name without what file systems and spreadsheets change: case, the form of accents, and padding zeros."""
+    return re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", unicodedata.normalize("NFC", name).strip().casefold())
+
+
+def _numbered(keys: Array) -> Integers:
+    """For each key, the first row that has it."""
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return firsts[inverse]
+
+
+def _merged(one: Integers, other: Integers) -> Integers:
+    """The finest groups that cut neither of two groupings."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(one), bool), (one, other)), shape=(len(one), len(one)))
+    return connected_components(links, directed=False)[1][one].astype(np.intp)

@@ -1,0 +1,169 @@
+"""Pictures that come one by one, in any sizes: files, PIL images and arrays."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from PIL import Image
+
+from pixhop import progress, threads
+from pixhop.arrays import Array, Integers, Pixels
+from pixhop.data import decoding, ranges
+from pixhop.data.decoding import PHOTO_SIDE, DamagedPictureError
+from pixhop.data.pictures import Pictures, Rows, Shape, four_axes
+from pixhop.data.storage import File, reason
+from pixhop.errors import PixhopError, require
+from pixhop.model.preparation import Preparation
+
+Item: TypeAlias = File | Image.Image | Array
+
+KEPT_BYTES = 256 << 20  # of decoded pictures, so that a small set is decoded only once
+_ARRAY_OVERHEAD = 400
+_TASK_PICTURES = 16
+
+_FACTS = np.dtype([("shape", np.int32, 3), ("white", np.float32), ("fingerprint", np.int64)])
+
+
+@dataclass(eq=False)
+class ListedPictures(Pictures):
+    items: Array  # of Item
+    known_white: float | None = None
+    facts: Array | None = None  # of _FACTS, once surveyed
+    kept: Array | None = None  # what the survey decoded, or None in its place
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ListedPictures, (self.items, self.known_white, self.facts)
+
+    @property
+    def shape(self) -> Shape:
+        shapes = self._facts()["shape"]
+        height, width = np.sort(shapes[:, :2], axis=0)[len(shapes) // 2]
+        return int(height), int(width), int(shapes[:, 2].max())
+
+    @property
+    def white(self) -> float:
+        if self.known_white is None:
+            self.known_white = float(self._facts()["white"].max(initial=0)) or 255.0
+        return self.known_white
+
+    @property
+    def names(self) -> list[str]:
+        return [_name(item, row) for row, item in enumerate(self.items)]
+
+    def take(self, rows: Rows) -> Self:
+        facts, kept = (None if column is None else column[rows] for column in (self.facts, self.kept))
+        return type(self)(self.items[rows], self.known_white, facts, kept)
+
+    def prepared(self, preparation: Preparation) -> Pixels:
+        pixels, damaged = self.salvaged(preparation)
+        for error in damaged.values():
+            raise error
+        return pixels
+
+    def salvaged(self, preparation: Preparation) -> tuple[Pixels, dict[int, DamagedPictureError]]:
+        """Like `prepared`, with black in the place of each damaged picture and its error by its row."""
+        output = np.zeros((len(self), *preparation.shape), np.uint8)
+        side = max(PHOTO_SIDE, 2 * preparation.height, 2 * preparation.width)
+        damaged = {}
+
+        def fill(span: slice) -> None:
+            for row in range(span.start, span.stop):
+                try:
+                    output[row] = preparation.prepare(self._bytes(row, side, preparation.white)[None])[0]
+                except DamagedPictureError as error:
+                    damaged[row] = error
+
+        for _ in threads.each(fill, threads.spans(len(self), _TASK_PICTURES)):
+            pass
+        return output, dict(sorted(damaged.items()))
+
+    def fingerprints(self) -> Integers:
+        return self._facts()["fingerprint"]
+
+    def survey(self, budget: int = KEPT_BYTES) -> dict[int, DamagedPictureError]:
+        """Decode every picture to learn its facts, and keep up to `budget` bytes. Returns the errors by their rows."""
+        facts, kept, damaged = np.zeros(len(self), _FACTS), np.full(len(self), None), {}
+
+        def look(span: slice) -> list[tuple[int, Array]]:
+            seen = []
+            for row in range(span.start, span.stop):
+                try:
+                    values = _decoded(self.items[row], row, PHOTO_SIDE)
+                except DamagedPictureError as error:
+                    damaged[row] = DamagedPictureError(error.name, error.cause)  # without the frames and their pixels
+                    continue
+                facts[row] = _facts_of(self.items[row], values)
+                seen.append((row, values))
+            return seen
+
+        spans = threads.spans(len(self), _TASK_PICTURES)
+        for seen in progress.track(threads.each(look, spans), "Reading pictures", len(spans)):
+            for row, values in seen:
+                budget -= values.nbytes + _ARRAY_OVERHEAD
+                if budget >= 0:
+                    kept[row] = values
+        self.facts, self.kept = facts, kept
+        return dict(sorted(damaged.items()))
+
+    def _facts(self) -> Array:
+        if self.facts is None:
+            for error in self.survey().values():
+                self.facts = None
+                raise error
+        assert self.facts is not None
+        return self.facts
+
+    def _bytes(self, row: int, side: int, white: float) -> Pixels:
+        item = self.items[row]
+        values = None if self.kept is None else self.kept[row]
+        if values is None or (side > PHOTO_SIDE and min(values.shape[:2]) == PHOTO_SIDE):
+            values = _decoded(item, row, side)
+        try:
+            if not isinstance(item, np.ndarray):
+                return decoding.file_bytes(values, white)
+            ranges.check_range(values[None], white)
+            return ranges.as_bytes(values, white)
+        except PixhopError as error:
+            raise DamagedPictureError(_name(item, row), str(error)) from error
+
+
+def listed_pictures(items: Sequence[Any], white: float | None = None) -> ListedPictures:
+    return ListedPictures(np.fromiter(map(_item, items), object, len(items)), white)
+
+
+def _item(given: Any) -> Item:
+    if isinstance(given, File):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return File(os.fspath(given))
+    if isinstance(given, Image.Image):
+        try:
+            given.load()  # here, as two threads must not read one open file
+        except OSError as error:
+            raise DamagedPictureError(getattr(given, "filename", "") or "a PIL image", reason(error)) from error
+        return given
+    require(np.ndim(given) in (2, 3), f"a picture is height x width [x channels], not the shape {np.shape(given)}")
+    return four_axes(np.asarray(given)[None])[0]
+
+
+def _name(item: Item, row: int) -> str:
+    return item.path if isinstance(item, File) else str(row)
+
+
+def _decoded(item: Item, row: int, side: int) -> Array:
+    if isinstance(item, File):
+        return decoding.decoded(item, side)
+    return item if isinstance(item, np.ndarray) else decoding.from_image(item, side)
+
+
+def _facts_of(item: Item, values: Array) -> tuple[Shape, float, int]:
+    """Bytes have no say in the range, which 0 stands for."""
+    height, width, channels = values.shape
+    settle = ranges.settled_white if isinstance(item, np.ndarray) else decoding.own_white
+    white = 0 if values.dtype == np.uint8 else settle(values)
+    return (height, width, 3 if channels > 2 else 1), white, hash(values.tobytes())

@@ -1,0 +1,185 @@
+"""Pictures that are read only when they are prepared."""
+
+import math
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from pixhop import threads
+from pixhop.arrays import Array, Integers, Pixels
+from pixhop.data import ranges
+from pixhop.errors import PixhopError, require
+from pixhop.model.preparation import Preparation, check_size
+
+Shape: TypeAlias = tuple[int, int, int]
+Rows: TypeAlias = Array | slice | Sequence[int]
+
+_TASK_VALUES = 1 << 20
+
+
+class Pictures(ABC):
+    """Taking some is cheap, and what is taken pickles as its paths or as its own rows."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def shape(self) -> Shape:
+        """A typical picture's height and width, and 3 channels if any has colour."""
+
+    @property
+    @abstractmethod
+    def white(self) -> float:
+        """The value of white, for the `Preparation` of a model that is fitted on these."""
+
+    @property
+    @abstractmethod
+    def names(self) -> list[str]:
+        """A path for each. A row of an array is called DATA#split:row, which a manifest can point to."""
+
+    @abstractmethod
+    def take(self, rows: Rows) -> Self:
+        """The pictures that indices, a mask or a slice pick."""
+
+    @abstractmethod
+    def prepared(self, preparation: Preparation) -> Pixels:
+        """The model's inputs. They may share memory with the user's array, so they are not to be written to."""
+
+    @abstractmethod
+    def fingerprints(self) -> Integers:
+        """Numbers that are equal for identical pictures, within this process."""
+
+
+@dataclass(eq=False)
+class ArrayPictures(Pictures):
+    array: Array  # count x height x width x channels, perhaps memory-mapped
+    known_white: float
+    origin: str = ""  # what the names start with
+    rows: Integers | None = None  # of the array; None for all
+    numbers: Integers | None = None  # what the array's rows are called, if not by their place
+
+    def __len__(self) -> int:
+        return len(self.array if self.rows is None else self.rows)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ArrayPictures, (np.asarray(self._read(slice(None))), self.white, self.origin, None, self._numbers())
+
+    @property
+    def shape(self) -> Shape:
+        _, height, width, channels = self.array.shape
+        return height, width, 3 if channels > 2 else 1
+
+    @property
+    def white(self) -> float:
+        return self.known_white
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{self.origin}{number}" for number in self._numbers().tolist()]
+
+    def take(self, rows: Rows) -> Self:
+        return replace(self, rows=self._rows()[rows])
+
+    def prepared(self, preparation: Preparation) -> Pixels:
+        array, white = self.array, preparation.white
+        if array.dtype == np.uint8 and array.shape[1:] == preparation.shape:
+            return np.ascontiguousarray(self._read(slice(None)))
+        output = np.empty((len(self), *preparation.shape), np.uint8)
+
+        def fill(span: slice) -> None:
+            output[span] = preparation.prepare(ranges.as_bytes(self._read(span), white))
+
+        if white != self.known_white:
+            ranges.check_range(array, white)
+        for _ in threads.each(fill, self._spans()):
+            pass
+        return output
+
+    def fingerprints(self) -> Integers:
+        return np.fromiter((hash(row.tobytes()) for span in self._spans() for row in self._read(span)), np.int64)
+
+    def _rows(self) -> Integers:
+        return np.arange(len(self.array)) if self.rows is None else self.rows
+
+    def _numbers(self) -> Integers:
+        return self._rows() if self.numbers is None else self.numbers[self._rows()]
+
+    def _read(self, span: slice) -> Array:
+        return np.asarray(self.array[span if self.rows is None else self.rows[span]])
+
+    def _spans(self) -> list[slice]:
+        return threads.spans(len(self), max(1, _TASK_VALUES // math.prod(self.array.shape[1:])))
+
+
+def as_pictures(X: Any, image_shape: Sequence[int] | None = None, white: float | None = None) -> Pictures:
+    """Pictures from an array, or from a list of paths, PIL images or arrays of any sizes.
+
+    Rows that are flat need `image_shape`. When predicting, pass the model's `white`; without it the range is settled
+    from these pictures.
+    """
+    if isinstance(X, Pictures):
+        return X
+    if not isinstance(X, np.ndarray) or X.dtype.kind in "OUS":
+        X = _array_or_list(X)
+        if isinstance(X, list):
+            from pixhop.data.listed import listed_pictures
+
+            return listed_pictures(X, white)
+    array = four_axes(X, image_shape)
+    if white is None:
+        white = ranges.settled_white(array)
+    else:
+        ranges.check_range(array, white)
+    return ArrayPictures(array, white)
+
+
+def _array_or_list(X: Any) -> Array | list[Any]:
+    """An array of numbers if X makes one, or else its items."""
+    require(not isinstance(X, str | os.PathLike) and not hasattr(X, "getpixel"), "put a single picture in a list")
+    require(not hasattr(X, "toarray"), "sparse matrices are not supported: pass a dense array of pictures")
+    if hasattr(X, "__array__"):
+        X = np.asarray(X)
+        if X.dtype.kind not in "OUS":
+            return X
+        X = (X[:, 0] if X.shape[1:] == (1,) else X).tolist()
+    require(isinstance(X, Iterable), f"expected an array or a list of pictures, not {type(X).__name__}")
+    items = list(X)
+    require(items, "there are no pictures")
+    if any(isinstance(item, str | os.PathLike) or hasattr(item, "getpixel") for item in items):
+        return items
+    try:
+        arrays = [np.asarray(item) for item in items]
+    except ValueError as error:
+        raise PixhopError("a picture's rows differ in length") from error
+    return np.stack(arrays) if len({(array.shape, array.dtype) for array in arrays}) == 1 else arrays
+
+
+def four_axes(array: Array, image_shape: Sequence[int] | None = None) -> Array:
+    if array.dtype.kind not in "buif":
+        raise PixhopError(f"pictures are made of real numbers, not of {array.dtype}")
+    if array.ndim == 2 and image_shape is not None:
+        require(
+            len(image_shape) in (2, 3) and min(image_shape) > 0 and math.prod(image_shape) == array.shape[1],
+            f"rows of {array.shape[1]} values do not make pictures of image_shape {tuple(image_shape)}",
+        )
+        array = array.reshape(len(array), *image_shape)
+    elif array.ndim == 3 and array.shape[2] == 3 and tuple(image_shape or ())[:2] != array.shape[1:]:
+        raise PixhopError(f"the shape {array.shape} looks like one colour picture: put a single picture in a list")
+    if array.ndim == 3:
+        array = array[..., None]
+    elif array.ndim != 4:
+        raise PixhopError(
+            f"expected count x height x width [x channels], or flat rows and image_shape, not the shape {array.shape}"
+        )
+    elif array.shape[3] > 4 and array.shape[1] in (1, 3):
+        array = array.transpose(0, 2, 3, 1)  # channels first, as in PyTorch
+    _, height, width, channels = array.shape
+    if channels not in (1, 3, 4):
+        raise PixhopError(f"pictures have 1, 3 or 4 channels, and these have {channels}: volumes are not supported")
+    check_size(height, width)
+    return array

@@ -1,0 +1,219 @@
+"""Files wherever they lie: in a folder, a zip or a tar. Nothing is ever unpacked to the disk."""
+
+import io
+import lzma
+import os
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import IO, TypeAlias
+
+from pixhop.data import limits
+from pixhop.errors import PixhopError, require
+
+_ARCHIVE = re.compile(r"\.(zip|tar|tgz|tbz2|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
+_LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "system volume information"}
+_MAX_TAR_HEADER = 1 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    path: str  # inside an archive: the archive's path, and then the member's
+
+    def open(self) -> IO[bytes]:
+        return Path(self.path).open("rb")
+
+    def size(self) -> int:
+        return Path(self.path).stat().st_size
+
+
+@dataclass(frozen=True, slots=True)
+class Blob(File):
+    """A file in memory."""
+
+    content: bytes
+
+    def open(self) -> IO[bytes]:
+        return io.BytesIO(self.content)
+
+    def size(self) -> int:
+        return len(self.content)
+
+
+@dataclass(frozen=True, slots=True)
+class _ZipMember(File):
+    archive: str
+    member: str
+
+    def open(self) -> IO[bytes]:
+        # Read whole, as the checksum is only compared at the end and seeking in a member unpacks it again.
+        with _zip(self.archive).open(self.member) as stream:
+            return io.BytesIO(stream.read(self.size()))
+
+    def size(self) -> int:
+        return _zip(self.archive).getinfo(self.member).file_size
+
+
+@dataclass(frozen=True, slots=True)
+class _TarMember(File):
+    archive: str
+    offset: int
+    length: int
+
+    def open(self) -> IO[bytes]:
+        with Path(self.archive).open("rb") as stream:
+            stream.seek(self.offset)
+            return io.BytesIO(stream.read(self.length))
+
+    def size(self) -> int:
+        return self.length
+
+
+Tree: TypeAlias = dict[str, File]
+"""Files by their path below some root, with forward slashes."""
+
+
+def is_archive(path: str) -> bool:
+    return bool(_ARCHIVE.search(path))
+
+
+def stem(path: str) -> str:
+    """A folder's name, or a file's without its ending."""
+    whole = Path(path).resolve()
+    return whole.name if whole.is_dir() else _ARCHIVE.sub("", whole.name) if is_archive(path) else whole.stem
+
+
+def listed(path: str) -> Tree:
+    """What a folder or an archive holds, litter aside, in natural order. Any other file is a tree of itself."""
+    require(Path(path).exists(), f"{path}: no such file or folder")
+    if Path(path).is_dir():
+        entries = list(_walk(path, "", frozenset()))
+    elif is_archive(path):
+        with reading(path):
+            entries = list(_zip_members(path) if path.lower().endswith(".zip") else _tar_members(path))
+    else:
+        require(Path(path).is_file(), f"{path} is neither a file nor a folder")
+        entries = [(Path(path).name, File(path))]
+    return dict(sorted(entries, key=lambda entry: (natural(entry[0]), entry[0])))
+
+
+def natural(name: str) -> str:
+    """A sorting key under which 2 comes before 10."""
+    return re.sub("[0-9]+", lambda number: chr(48 + len(number[0])) + number[0], name)
+
+
+@contextmanager
+def reading(path: str) -> Iterator[None]:
+    """Turn whatever a damaged container raises into one line that names it."""
+    try:
+        yield
+    except PixhopError:
+        raise
+    except (
+        OSError,
+        EOFError,
+        ValueError,
+        RuntimeError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        tarfile.TarError,
+    ) as error:
+        raise PixhopError(f"cannot read {path}: {reason(error)}") from error
+
+
+def reason(error: Exception) -> str:
+    return " ".join((getattr(error, "strerror", None) or str(error) or type(error).__name__).split())
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _LITTER
+
+
+def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str, File]]:
+    real = os.path.realpath(folder)
+    if real in above:  # a link back to where we came from
+        return
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if _is_litter(entry.name):
+                continue
+            if entry.is_dir():
+                yield from _walk(entry.path, f"{prefix}{entry.name}/", above | {real})
+            elif entry.is_file() or not Path(entry.path).exists():  # a broken link is a damaged file; a pipe is none
+                yield prefix + entry.name, File(entry.path)
+
+
+def _inner(name: str) -> str:
+    """A member's path without any way up or out, or "" for litter."""
+    parts = [part for part in re.split(r"[/\\]", name) if part not in ("", ".", "..")]
+    return "" if any(map(_is_litter, parts)) else "/".join(parts)
+
+
+def _zip(path: str) -> zipfile.ZipFile:
+    status = Path(path).stat()
+    return _opened_zip(path, status.st_mtime_ns, status.st_size, os.getpid())
+
+
+@lru_cache(8)
+def _opened_zip(path: str, *version: int) -> zipfile.ZipFile:
+    """Kept open, as the directory is slow to read. A changed file or a forked process opens it again."""
+    return zipfile.ZipFile(path)
+
+
+def _zip_members(path: str) -> Iterator[tuple[str, File]]:
+    archive = os.path.realpath(path)
+    members = _zip(archive).infolist()
+    limits.check_expansion(path, Path(path).stat().st_size, sum(member.file_size for member in members))
+    for member in members:
+        require(not member.flag_bits & 1, f"{path} is locked with a password: unpack it first")
+        limits.check_unpacked(path, member.compress_size, member.file_size)
+        if not member.filename.endswith(("/", "\\")) and (name := _inner(_zip_name(member))):
+            yield name, _ZipMember(f"{path}/{name}", archive, member.filename)
+
+
+def _zip_name(member: zipfile.ZipInfo) -> str:
+    """macOS writes names in UTF-8 without setting the flag that says so."""
+    try:
+        return member.filename if member.flag_bits & 0x800 else member.filename.encode("cp437").decode()
+    except UnicodeError:
+        return member.filename
+
+
+class _TarHeader(tarfile.TarInfo):
+    """tarfile reads an extended header whole, however long it claims to be."""
+
+    def _proc_member(self, archive: tarfile.TarFile) -> tarfile.TarInfo:
+        require(self.isreg() or self.size <= _MAX_TAR_HEADER, f"{archive.name!s} has a header past the limit of 1 MiB")
+        return super()._proc_member(archive)  # type: ignore[misc]
+
+
+def _tar_members(path: str) -> Iterator[tuple[str, File]]:
+    """A plain tar is read at its offsets. A compressed one cannot be, so its files are held in memory."""
+    packed, real = Path(path).stat().st_size, os.path.realpath(path)
+    with tarfile.open(path, tarinfo=_TarHeader) as archive:
+        plain = isinstance(archive.fileobj, io.BufferedReader)
+        files: dict[str, File] = {}
+        for member in archive:
+            if not plain:
+                limits.check_unpacked(path, packed, member.offset_data + member.size)
+            name = _inner(member.name)
+            if name and member.islnk() and (target := files.get(_inner(member.linkname))):
+                files[name] = replace(target, path=f"{path}/{name}")
+            elif name and member.isreg() and not member.issparse():
+                files[name] = (
+                    _TarMember(f"{path}/{name}", real, member.offset_data, member.size)
+                    if plain
+                    else Blob(f"{path}/{name}", archive.fileobj.read(member.size))
+                )
+        # tarfile takes a damaged or missing header for the end, and stops short of the checksum.
+        archive.fileobj.seek(archive.offset)
+        rest = archive.fileobj.read(_MAX_TAR_HEADER)
+        require(rest and not rest.strip(b"\0"), f"cannot read {path}: it is damaged or cut short")
+    yield from files.items()
