@@ -80,8 +80,8 @@ def class_numbers(classes: Sequence[Label], known: Sequence[Label]) -> Integers:
     """Each class's place among the known ones, or -1. The folders "3" and "03" match the integer 3."""
     exact = {str(name): number for number, name in enumerate(known)}
     loose: dict[str, int] = {}
-    for name, number in exact.items():
-        loose[_plain(name)] = -1 if _plain(name) in loose else number
+    for name in exact.keys() - set(map(str, classes)):  # "a" is not "A" where both are there
+        loose[_plain(name)] = -1 if _plain(name) in loose else exact[name]
     return np.array([exact.get(str(name), loose.get(_plain(str(name)), -1)) for name in classes], np.intp)
 
 

@@ -18,9 +18,13 @@ PHOTO_SIDE = 192  # until its shorter side has this many pixels or twice the wor
 
 # Only these are tried: some of Pillow's other readers start outside programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000", "TGA")
-_PICTURE_NAME = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|bmp|gif|p[bgpn]m|tiff?|webp|avif|jp2|tga|hei[cf]|hif)$", re.I)
-_OTHER_NAME = re.compile(r"\.(txt|md|jsonl?|xml|[ct]sv|ya?ml|html?|py|np[yz]|parquet|gz|zip|tar|dng|cr2|nef|arw)$", re.I)
-_SIGNATURE = re.compile(rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|BM....\0\0\0\0|II\*\0|MM\0\*|RIFF....WEBP|P[56]\s+[#\d]", re.S)
+PICTURE_NAME = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|bmp|gif|p[bgpn]m|tiff?|webp|avif|jp2|tga|hei[cf]|hif)$", re.I)
+_OTHER_NAME = re.compile(
+    r"\.(txt|md|jsonl?|xml|[ct]sv|ya?ml|html?|py|np[yz]|parquet|gz|zip|tar|dng|cr2|nef|arw)$", re.I
+)
+_SIGNATURE = re.compile(
+    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|BM....\0\0\0\0|II\*\0|MM\0\*|RIFF....WEBP|P[56]\s+[#\d]", re.S
+)
 _HEIF_SIGNATURE = re.compile(rb"....ftyp(hei[cxms]|hev[cx]|mif1|msf1)", re.S)
 
 # By EXIF orientation: swap the axes, then step along each.
@@ -40,7 +44,7 @@ class DamagedPictureError(PixhopError):
 
 def is_picture(file: File) -> bool:
     """Whether a file is meant as a picture: by its ending or, where that says nothing, by its first bytes."""
-    if _PICTURE_NAME.search(file.path):
+    if PICTURE_NAME.search(file.path):
         return True
     if _OTHER_NAME.search(file.path):
         return False

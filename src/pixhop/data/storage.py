@@ -109,7 +109,7 @@ def natural(name: str) -> str:
 
 
 @contextmanager
-def reading(path: str) -> Iterator[None]:
+def reading(path: str, *others: type[Exception]) -> Iterator[None]:
     """Turn whatever a damaged container raises into one line that names it."""
     try:
         yield
@@ -124,6 +124,7 @@ def reading(path: str) -> Iterator[None]:
         lzma.LZMAError,
         zipfile.BadZipFile,
         tarfile.TarError,
+        *others,
     ) as error:
         raise PixhopError(f"cannot read {path}: {reason(error)}") from error
 

@@ -1,0 +1,141 @@
+"""Telling which layout DATA has, and handing it to that reader."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from pixhop.data import named
+from pixhop.data.decoding import is_picture
+from pixhop.data.listed import ListedPictures
+from pixhop.data.readers import idx, sheet
+from pixhop.data.readers.cifar import read_cifar
+from pixhop.data.readers.contents import Contents, Part, Request, split_within
+from pixhop.data.readers.folders import read_folders
+from pixhop.data.readers.manifest import manifest_layout, read_manifest
+from pixhop.data.readers.npz import read_npz
+from pixhop.data.readers.numbers import read_numbers
+from pixhop.data.readers.parquet import read_parquet
+from pixhop.data.storage import File, Tree, listed
+from pixhop.errors import PixhopError, require
+
+DATA_FILE = re.compile(r"\.(np[yz]|parquet|[ct]sv(\.gz)?)$", re.IGNORECASE)
+
+_MANIFEST = re.compile(r"(labels?|manifest|annotations?|train_?labels)\.csv", re.IGNORECASE)
+
+
+def read(request: Request, tree: Tree | None = None) -> Contents:
+    """What DATA holds. Pass its `tree` if that is listed already."""
+    return _read(replace(request, follow=lambda spec: _read(Request(spec))), tree)
+
+
+def _read(request: Request, tree: Tree | None = None) -> Contents:
+    spec = request.spec
+    if tree is None:
+        if spec == "digits" and named.is_named(spec):
+            return named.digits(request)
+        tree = _tree(spec)
+    if contents := idx.read_idx(tree, request) or read_cifar(tree, request):
+        return contents
+    pictures = {name: file for name, file in tree.items() if is_picture(file)}
+    others = {name: file for name, file in tree.items() if name not in pictures and DATA_FILE.search(name)}
+    if not pictures:
+        text = {name: file for name, file in tree.items() if file.path == spec and name.endswith((".txt", ".data"))}
+        require(others or text, f"{spec} holds no pictures, and no data in a layout that pixhop reads")
+        return _read_files(others or text, tree, request)
+    if metadata := {name: file for name, file in others.items() if Path(name).name == "metadata.csv"}:
+        if (contents := _metadata(metadata, tree, request)) is not None:
+            return contents
+    contents = read_folders(pictures, request)
+    if not any(len(set(part.labels or ())) > 1 for part in contents.parts.values()):
+        top = min((name.count("/") for name in pictures), default=0)
+        beside = {name: file for name, file in others.items() if name.count("/") <= top and _describes_data(name)}
+        if beside:
+            return _read_files(beside, tree, request)
+    return contents
+
+
+def _tree(spec: str) -> Tree:
+    if named.is_named(spec):
+        return named.downloaded(spec)
+    path = Path(spec)
+    require(spec and path.exists(), f"{spec}: no such file or folder (the named sets are {', '.join(named.NAMES)})")
+    if path.is_file() and (match := idx.NAME.search(path.name)):
+        return {file.name: File(str(file)) for file in path.parent.iterdir() if _same_set(file.name, match)}
+    if path.name == "test_batch.bin" and (meta := path.with_name("batches.meta.txt")).exists():
+        return listed(spec) | listed(str(meta))
+    return listed(spec)
+
+
+def _same_set(name: str, match: re.Match[str]) -> bool:
+    other = idx.NAME.search(name)
+    return other is not None and other[1] == match[1]
+
+
+def _describes_data(name: str) -> bool:
+    return bool(_MANIFEST.fullmatch(Path(name).name) or split_within(Path(name).name))
+
+
+def _metadata(files: Tree, tree: Tree, request: Request) -> Contents | None:
+    """Hugging Face's labels. The same file may hold only captions, and then the folders give the classes."""
+    for file in files.values():
+        header = next(sheet.rows(file), sheet.Row(0, [])).cells
+        if (
+            "file_name" not in header
+            or sheet.label_column(dict(enumerate(header)), request.label_column, file.path) is None
+        ):
+            return None
+    return _read_files(files, tree, request, shards=True)
+
+
+def _read_files(files: Tree, tree: Tree, request: Request, *, shards: bool = False) -> Contents:
+    """Files whose names tell their split. Where any does, those that don't (a sample submission) are left out."""
+    by_split: dict[str | None, list[File]] = defaultdict(list)
+    for name, file in files.items():
+        by_split[split_within(name)].append(file)
+    if len(by_split) > 1:
+        unnamed = by_split.pop(None, [])
+        if "train" not in by_split and len(unnamed) == 1 and _MANIFEST.fullmatch(Path(unnamed[0].path).name):
+            by_split["train"] = unnamed
+    found = []
+    for split, group in by_split.items():
+        if all(file.path.lower().endswith(".parquet") for file in group):
+            require(len({Path(file.path).parent for file in group}) == 1, _several(request, group))
+            found.append(read_parquet(group, request, split or "train"))
+        else:
+            require(shards or len(group) == 1, _several(request, group))
+            found.extend(_read_file(file, tree, request, split or "train") for file in group)
+    return _joined(found, request)
+
+
+def _several(request: Request, files: list[File]) -> str:
+    return f"{request.spec} holds several sets, such as {files[0].path} and {files[-1].path}: name one"
+
+
+def _read_file(file: File, tree: Tree, request: Request, split: str) -> Contents:
+    if file.path.lower().endswith((".npz", ".npy")):
+        return read_npz(file, request, split)
+    rows = sheet.rows(file)
+    head = list(islice(rows, sheet.HEAD_ROWS))
+    require(head, f"{file.path} is empty")
+    if layout := manifest_layout(head):
+        return read_manifest(file, chain(head, rows), layout, tree, request, split)
+    return read_numbers(file.path, head, chain(head, rows), request, split)
+
+
+def _joined(found: list[Contents], request: Request) -> Contents:
+    joined = Contents({})
+    for contents in found:
+        joined.classes = joined.classes or contents.classes
+        joined.problems += contents.problems
+        for split, part in contents.parts.items():
+            if earlier := joined.parts.get(split):
+                if not isinstance(earlier.inputs, ListedPictures) or not isinstance(part.inputs, ListedPictures):
+                    raise PixhopError(f"{request.spec} holds two sets for the {split} split: name one")
+                items = np.concatenate([earlier.inputs.items, part.inputs.items])
+                part = Part(ListedPictures(items), [*(earlier.labels or ()), *(part.labels or ())])
+            joined.parts[split] = part
+    return joined

@@ -1,0 +1,149 @@
+"""From DATA to a Dataset that can be trusted: damaged pictures out, classes matched by name, duplicates known."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pixhop.data import layouts, limits, overlaps
+from pixhop.data.dataset import Dataset, Label, Problem, Split, counted, matched, split_of, taken
+from pixhop.data.listed import KEPT_BYTES, ListedPictures
+from pixhop.data.pictures import Pictures
+from pixhop.data.readers.contents import SPLITS, Contents, Part, Request
+from pixhop.data.storage import natural, stem
+from pixhop.errors import PixhopError, require
+
+Spec = str | os.PathLike[str]
+
+
+def load_dataset(
+    spec: Spec,
+    *,
+    test: Spec | None = None,
+    group_by: str | None = None,
+    label_column: str | None = None,
+    tables: bool = False,
+) -> Dataset:
+    """Read DATA. `test` takes the place of its test split, and with `tables` a table of numbers will do."""
+    request = Request(os.fspath(spec), label_column, tables)
+    pattern = _compiled(group_by)
+    contents = layouts.read(request)
+    parts, problems = dict(contents.parts), contents.problems
+    if "train" not in parts:
+        parts["train"] = parts.pop(next(split for split in SPLITS if split in parts))
+    if test is not None:
+        parts["test"] = _scored(
+            replace(request, spec=os.fspath(test), classes=_classes(parts["train"], contents, spec)), problems
+        )
+
+    train, classes = _split(parts.pop("train"), contents, request.spec, problems, pattern, KEPT_BYTES)
+    splits = {"train": train}
+    for name, part in parts.items():
+        where = os.fspath(test) if test is not None and name == "test" else f"the {name} split of {request.spec}"
+        _check_alike(train.inputs, part.inputs, where)
+        if classes and not _is_labelled(part):
+            problems.append(Problem("unlabelled", "left out a split without labels", (where,)))
+            continue
+        split, own = _split(
+            part if classes else part._replace(labels=None), contents, where, problems, None, KEPT_BYTES // 4
+        )
+        splits[name] = _matched(split, own, classes, where, problems) if classes else split
+    problems += overlaps.found(splits, classes, pattern)
+    return Dataset(name=contents.name or stem(request.spec), classes=classes, problems=problems, **splits)
+
+
+def load_scored(
+    spec: Spec, classes: Sequence[Label], *, label_column: str | None = None
+) -> tuple[Split, list[Problem]]:
+    """The pictures to score a model on, numbered by its `classes`: DATA's test split, its validation split, or all."""
+    request, problems = Request(os.fspath(spec), label_column, classes=classes), list[Problem]()
+    split, own = _split(_scored(request, problems), Contents({}), request.spec, problems, None, KEPT_BYTES)
+    split = _matched(split, own, classes, request.spec, problems)
+    return split, problems + overlaps.found({"test": split}, classes, None)
+
+
+def _compiled(group_by: str | None) -> re.Pattern[str] | None:
+    try:
+        return None if group_by is None else re.compile(group_by)
+    except re.error as error:
+        raise PixhopError(f"--group-by {group_by} is not a regular expression: {error}") from error
+
+
+def _scored(request: Request, problems: list[Problem]) -> Part:
+    contents = layouts.read(request)
+    problems += contents.problems
+    parts = [contents.parts[split] for split in reversed(SPLITS) if split in contents.parts]
+    # Never the training pictures in the place of a test split without labels, which would flatter the model.
+    parts = [part for part in parts if len(parts) == 1 or part is not contents.parts.get("train")]
+    labelled = list(filter(_is_labelled, parts))
+    require(
+        labelled or not request.classes, f"{request.spec} has no labelled pictures to score on: a class is a folder"
+    )
+    return (labelled or parts)[0]
+
+
+def _is_labelled(part: Part) -> bool:
+    return any(label is not None for label in part.labels or ())
+
+
+def _classes(part: Part, contents: Contents, where: Spec) -> tuple[Label, ...]:
+    """The classes that a part has, in the data's order or else in natural order."""
+    present = set(part.labels or ()) - {None}
+    require(
+        len(present) <= limits.MAX_CLASSES,
+        f"{where} has {len(present):,} classes, past the limit of {limits.MAX_CLASSES:,}",
+    )
+    if present <= set(contents.classes):
+        return tuple(name for name in dict.fromkeys(contents.classes) if name in present)
+    return tuple(sorted(present, key=lambda name: (natural(name), name) if isinstance(name, str) else ("", name)))
+
+
+def _split(
+    part: Part, contents: Contents, where: str, problems: list[Problem], pattern: re.Pattern[str] | None, budget: int
+) -> tuple[Split, tuple[Label, ...]]:
+    """A part without its unusable rows, and the classes that its labels count through."""
+    require(len(part.inputs), f"{where} is empty")
+    if _classes(part, contents, where):
+        rows = [row for row, label in enumerate(part.labels or ()) if label is None]
+        if rows:
+            names = overlaps.names_of(part.inputs, rows)
+            problems.append(
+                Problem("unlabelled", f"left out {counted(len(rows), 'row')} without a label", tuple(names))
+            )
+            part = _without(part, rows)
+    if isinstance(part.inputs, ListedPictures) and (damaged := part.inputs.survey(budget)):
+        causes = tuple(map(str, damaged.values()))
+        require(len(damaged) < len(part.inputs), f"no picture in {where} can be read: {causes[0]}")
+        problems.append(Problem("damaged", f"skipped {counted(len(damaged), 'damaged picture')}", causes))
+        part = _without(part, list(damaged))
+
+    classes = _classes(part, contents, where)
+    numbers = {name: number for number, name in enumerate(classes)}
+    labels = np.fromiter(map(numbers.__getitem__, part.labels or ()), np.intp) if classes else None
+    keys = None if pattern is None else overlaps.group_keys(part.inputs, pattern, problems)
+    return split_of(part.inputs, labels, keys), classes
+
+
+def _without(part: Part, rows: list[int]) -> Part:
+    kept = np.delete(np.arange(len(part.inputs)), rows)
+    return Part(taken(part.inputs, kept), part.labels and [part.labels[row] for row in kept.tolist()])
+
+
+def _matched(split: Split, own: Sequence[Label], known: Sequence[Label], where: str, problems: list[Problem]) -> Split:
+    split, unknown = matched(split, own, known)
+    require(len(split), f"none of the classes in {where} ({_some(own)}) is one of those in training ({_some(known)})")
+    problems += unknown
+    return split
+
+
+def _some(classes: Sequence[Label]) -> str:
+    return ", ".join(map(str, classes[:4])) + (", ..." if len(classes) > 4 else "")
+
+
+def _check_alike(train: object, other: object, where: str) -> None:
+    kinds = [
+        "pictures" if isinstance(inputs, Pictures) else f"{np.shape(inputs)[1]} columns" for inputs in (train, other)
+    ]  # type: ignore[arg-type]
+    require(kinds[0] == kinds[1], f"{where} has {kinds[1]}, and the training data has {kinds[0]}")

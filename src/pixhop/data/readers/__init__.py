@@ -1,0 +1,1 @@
+"""One reader a layout. Each gives `Contents`, and decodes no picture file."""

@@ -1,0 +1,79 @@
+"""What a reader is asked for, and what it finds."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pixhop.arrays import Array
+from pixhop.data import ranges
+from pixhop.data.dataset import Label, Problem
+from pixhop.data.pictures import ArrayPictures, four_axes
+from pixhop.errors import PixhopError, require
+
+SPLITS = ("train", "validation", "test")
+
+_SPELLINGS = {"train": "train(ing)?", "validation": "val|valid|validate|validation|dev", "test": "test(ing)?|t10k"}
+_FILLER = r"[ _-]?(set|data|dataset|images|imgs|split|dir)"
+
+
+class Part(NamedTuple):
+    inputs: Any  # Pictures or a table
+    labels: Sequence[Label] | None  # as the data name them; None where one is missing
+
+
+@dataclass
+class Contents:
+    parts: dict[str, Part]  # by split; data without splits is all "train"
+    classes: Sequence[Label] = ()  # their order, if the data gives one
+    name: str = ""  # if the layout tells it
+    problems: list[Problem] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Request:
+    spec: str  # DATA as the user gave it
+    label_column: str | None = None
+    tables: bool = False  # whether a table of numbers will do in the place of pictures
+    classes: Sequence[Label] = ()  # that are expected, if known
+    follow: Callable[[str], Contents] | None = None  # reads the DATA that a manifest points into
+
+    def origin(self, split: str) -> str:
+        return f"{self.spec}#{split}:"
+
+    def pictures(self, array: Array, split: str, path: str) -> ArrayPictures:
+        try:
+            require(array.ndim != 3 or array.shape[2] != 3, "it holds one colour picture, not a set")
+            return ArrayPictures(four_axes(array), ranges.settled_white(array), self.origin(split))
+        except PixhopError as error:
+            raise PixhopError(f"{path}: {error}") from error
+
+
+def split_called(name: str) -> str | None:
+    """The split that a whole name spells: "Testing", "valid", "training_set", "seg_train"."""
+    for split, spelling in _SPELLINGS.items():
+        if re.fullmatch(f"(seg_)?({spelling})({_FILLER})?", name, re.IGNORECASE):
+            return split
+    return None
+
+
+def split_within(path: str) -> str | None:
+    """The split that a word of a path spells, the last first: "mnist_test.csv", "data/train-00001.parquet"."""
+    return next(filter(None, map(split_called, reversed(re.split(r"[^A-Za-z0-9]+", path)))), None)
+
+
+def square_side(values: int) -> int | None:
+    side = math.isqrt(values)
+    return side if side * side == values and side > 1 else None
+
+
+def whole_numbers(labels: Array, path: str) -> list[Label]:
+    """Numeric labels as integers, with None for NaN."""
+    if labels.dtype.kind != "f":
+        return labels.tolist()
+    given = labels[~np.isnan(labels)]
+    require(np.isfinite(given).all() and not (given % 1).any(), f"{path}: the labels are measurements, not classes")
+    return [None if math.isnan(label) else int(label) for label in labels.tolist()]

@@ -1,0 +1,141 @@
+"""A CSV of numbers: Kaggle's pixels, or any table."""
+
+import re
+from collections.abc import Iterable
+from typing import NoReturn
+
+import numpy as np
+
+from pixhop.arrays import Array
+from pixhop.data.dataset import Label, Problem
+from pixhop.data.readers.contents import Contents, Part, Request, square_side
+from pixhop.data.readers.sheet import Row, label_column, plain
+from pixhop.errors import PixhopError, require
+
+_NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,]*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_PIXEL = re.compile(r"(?:pixel|pix|px)\d+|(\d+)x(\d+)")
+_ROW_NUMBERS = ("", "id", "index", "unnamed0")
+_LEAST_UNNAMED_PIXELS = 64
+
+
+def read_numbers(path: str, head: list[Row], rows: Iterable[Row], request: Request, split: str) -> Contents:
+    widest = max(_filled(row) for row in head)
+    head = [row for row in head if 2 * _filled(row) > widest]  # without any title above the table
+    header = head[0] if _is_header(head) else None
+    body = head[1:] if header else head
+    require(body, f"{path} has a header and no rows")
+    width = max(at + 1 for row in head[:2] for at, cell in enumerate(row.cells) if cell)
+    names = header.cells[:width] if header else [f"column {at + 1}" for at in range(width)]
+    headings = dict(enumerate(names + [""] * (width - len(names))))
+
+    label_at = _label_column(headings, header is not None, body, request, path)
+    numbering = [at for at, name in headings.items() if plain(name) in _ROW_NUMBERS and at != label_at and at < 2]
+    columns = [at for at in headings if at != label_at and at not in numbering]
+    require(columns, f"{path} has no columns of numbers")
+    data = (row for row in rows if row.line > head[0].line - (not header) and row.cells != (header and header.cells))
+    table, labels = _parsed(path, data, headings, columns, label_at)
+
+    contents = Contents({})
+    if numbering:
+        left_out = tuple(headings[at] or f"column {at + 1}" for at in numbering)
+        contents.problems.append(Problem("ignored", f"left out the row numbers of {path}", left_out))
+    shape = _picture_shape([headings[at] for at in columns], table, request.tables)
+    require(shape or request.tables, f"{path} is a table, and this needs pictures: paths and labels, or rows of pixels")
+    inputs = request.pictures(table.reshape(-1, *shape, 1), split, path) if shape else table.astype(np.float64)
+    contents.parts[split] = Part(inputs, None if label_at is None else _typed(labels, path))
+    return contents
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+def _is_header(head: list[Row]) -> bool:
+    """Whether the first row has words above numbers, or counts the columns as pandas does."""
+    first, second = head[0].cells, head[min(1, len(head) - 1)].cells
+    numbers = [cell for cell in first if _NUMBER.fullmatch(cell)]
+    if not numbers or (len(numbers) > 2 and numbers == [str(at) for at in range(len(numbers))]):
+        return True
+    return any(a and not _NUMBER.fullmatch(a) and _NUMBER.fullmatch(b) for a, b in zip(first, second, strict=False))
+
+
+def _label_column(headings: dict[int, str], named: bool, body: list[Row], request: Request, path: str) -> int | None:
+    if not named and request.label_column and request.label_column.isdecimal():
+        return label_column(headings, f"column {request.label_column}", path)
+    if (found := label_column(headings, request.label_column, path)) is not None:
+        return found
+    others = {at: name for at, name in headings.items() if not _PIXEL.fullmatch(plain(name))}
+    if len(others) < len(headings):
+        return label_column(
+            {at: name for at, name in others.items() if plain(name) not in _ROW_NUMBERS}, None, path, guess=True
+        )
+    pixels = len(headings) - 1
+    if not (pixels >= _LEAST_UNNAMED_PIXELS and square_side(pixels)) or (named and request.tables):
+        return None
+    # Unnamed pixels have their label first, unless only the last column looks like one.
+    first, last = ({row.cells[at] for row in body if len(row.cells) > at} for at in (0, pixels))
+    return pixels if len(first) == 1 < len(last) and first <= {"0", "255"} else 0
+
+
+def _parsed(
+    path: str, rows: Iterable[Row], headings: dict[int, str], columns: list[int], label_at: int | None
+) -> tuple[Array, list[str]]:
+    table, labels, width = [], [], len(headings)
+    commas: dict[bool, tuple[int, str]] = {}  # the first number with a comma, by whether it could mark thousands
+
+    def refuse(line: int, cells: list[str]) -> NoReturn:
+        at = next(at for at in columns if not np.isfinite(_number(cells[at])))
+        cause = f"holds {cells[at]!r}, which is not a plain number" if cells[at] else "is empty"
+        hint = " (if it is the labels, give --label-column)" if label_at is None and cells[at][:1].isalpha() else ""
+        raise PixhopError(f"{path}, line {line}: {headings[at]} {cause}{hint}")
+
+    for line, cells in rows:
+        if len(cells) < width - (label_at == width - 1) or any(cells[width:]):
+            raise PixhopError(f"{path}, line {line}: expected {width} cells, found {len(cells)}")
+        picked = [cells[at] for at in columns]
+        try:
+            values = np.array(picked, np.float64)
+        except ValueError:
+            values = np.array([_number(cell) for cell in picked])
+            for cell in filter(_DECIMAL_COMMA.fullmatch, picked):
+                commas.setdefault(bool(_THOUSANDS.fullmatch(cell)), (line, cell))
+        if not np.isfinite(values).all():
+            refuse(line, cells)
+        small = values.clip(0, 255).astype(np.uint8)  # an eighth of the memory, for the usual pixels
+        table.append(small if (small == values).all() else values)
+        labels.append(cells[label_at] if label_at is not None and label_at < len(cells) else "")
+    if list(commas) == [True]:
+        raise PixhopError("{}, line {}: the comma in {} could mark thousands or decimals".format(path, *commas[True]))
+    return np.stack(table), labels
+
+
+def _number(cell: str) -> float:
+    cell = cell.replace("\u2212", "-")
+    try:
+        return float(cell.replace(",", ".") if _DECIMAL_COMMA.fullmatch(cell) else cell)
+    except ValueError:
+        return np.nan
+
+
+def _typed(labels: list[str], path: str) -> list[Label]:
+    """Integers if all of them are, and otherwise text."""
+    numbers = {label: _number(label) for label in set(labels) if label}
+    if not all(map(np.isfinite, numbers.values())):
+        return [label or None for label in labels]
+    require(
+        all(number.is_integer() for number in numbers.values()), f"{path}: the labels are measurements, not classes"
+    )
+    return [int(numbers[label]) if label else None for label in labels]
+
+
+def _picture_shape(headings: list[str], table: Array, tables: bool) -> tuple[int, int] | None:
+    matches = [_PIXEL.fullmatch(plain(heading)) for heading in headings]
+    if all(matches) and matches[-1] and matches[-1][1]:
+        height, width = int(matches[-1][1]), int(matches[-1][2])
+        if height * width == len(headings):
+            return height, width
+    side = square_side(len(headings))
+    unnamed = len(headings) >= _LEAST_UNNAMED_PIXELS and (table.dtype == np.uint8 or not tables)
+    return (side, side) if side and (all(matches) or unnamed) and table.min() >= 0 else None
