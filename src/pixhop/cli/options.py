@@ -11,12 +11,15 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pixhop import threads
 from pixhop.errors import require
+
+if TYPE_CHECKING:
+    from pixhop.model.model import Model
 
 _OUR_SUFFIXES = {".pixhop", ".html", ".onnx", ".npz"}
 _POOL_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -35,6 +38,16 @@ def check_output(path: Path | None, *inputs: str | Path | None) -> None:
         tempfile.TemporaryFile(dir=next(folder for folder in target.parents if folder.exists())).close()
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+
+
+def load_classifier(path: Path) -> "Model":
+    from pixhop.model.file import load_model
+
+    model = load_model(path)
+    require(
+        model.rounds and model.preparation, f"{path}: this is a reducer, and it takes a classifier to label pictures"
+    )
+    return model
 
 
 def parse_size(text: str | None) -> tuple[int, int] | None:

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-_FORMULA = re.compile(r"(?![-+]?[\d.]+\Z)\s*[-=+@]|[\t\r]")
 _MOST_WARNINGS = 20
 
 
@@ -41,8 +40,3 @@ def warn(*messages: object) -> None:
 def printable(text: object) -> str:
     """Control characters as escapes, so that a name neither breaks its line nor steers the terminal."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
-
-
-def csv_cell(value: object) -> object:
-    """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

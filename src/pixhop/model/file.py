@@ -10,6 +10,7 @@ import os
 import tokenize
 import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import cache
 from pathlib import Path
@@ -35,7 +36,7 @@ _DAMAGE = (
     *(ValueError, TypeError, OverflowError, EOFError, RuntimeError, OSError),
 )
 
-_hints = cache(get_type_hints)
+_hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
 
 
 class _NewerFormatError(Exception):

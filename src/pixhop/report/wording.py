@@ -1,8 +1,8 @@
 """How numbers read, on a page and on the terminal."""
 
 
-def percent(fraction: float, digits: int = 1) -> str:
-    return f"{fraction:.{digits}%}"
+def percent(fraction: float | None, digits: int = 1) -> str:
+    return "-" if fraction is None else f"{fraction:.{digits}%}"
 
 
 def commas(number: int) -> str:

@@ -1,0 +1,59 @@
+"""pixhop evaluate"""
+
+from pixhop.cli.options import Data, Json, LabelColumn, ModelFile, Report, Threads, check_output, load_classifier
+from pixhop.cli.output import show, table, warn
+from pixhop.errors import require
+from pixhop.report.wording import percent
+
+
+def command(
+    model_file: ModelFile,
+    data: Data,
+    label_column: LabelColumn = None,
+    report: Report = None,
+    as_json: Json = False,
+    threads: Threads = None,
+) -> None:
+    """Score a model on labelled pictures.
+
+    It uses DATA's test split, or else its validation split, or else all of it, even pictures that the model
+    was trained on. Classes are matched by name.
+    """
+    from pixhop.data.dataset import matched
+    from pixhop.data.loading import load_dataset
+    from pixhop.report.evaluation import evaluate
+
+    check_output(report, data, model_file)
+    model = load_classifier(model_file)
+    dataset = load_dataset(data, label_column=label_column)
+    require(dataset.classes, f"{data}: the pictures have no labels to score against: put each class in a folder")
+    part = "test" if dataset.test else "validation" if dataset.validation else "labelled"
+    scored, unknown = matched(dataset.test or dataset.validation or dataset.train, dataset.classes, model.classes)
+    require(scored, f"{data}: none of its classes is one of the model's, which pixhop inspect lists")
+    problems = [*dataset.problems, *unknown]
+    warn(*problems)
+
+    evaluation = evaluate(model, scored)
+    rows = [
+        (each.name, f"{each.pictures:,}", percent(each.recall), percent(each.precision)) for each in evaluation.by_class
+    ]
+    lines = [
+        *table([("class", "pictures", "recall", "precision"), *rows]),
+        "",
+        evaluation.headline(part),
+        f"Balanced accuracy {percent(evaluation.balanced_accuracy, 2)}",
+    ]
+    if part == "labelled":
+        lines.append(f"That is all of {data}, so it flatters a model that was trained on some of it")
+    if report:
+        from pixhop.report.classifier import Findings, write_report
+
+        train = None if part == "labelled" else matched(dataset.train, dataset.classes, model.classes)[0]
+        findings = Findings(
+            name=dataset.name, model=model, part=part, scored=scored, evaluation=evaluation,
+            train=train, problems=problems,
+        )  # fmt: skip
+        write_report(report, findings)
+        lines.append(f"Wrote {report}")
+    result = {"confusion": evaluation.confusion, "scored_on": part, "problems": [vars(each) for each in problems]}
+    show({**evaluation.summary(), **result}, as_json, lines)

@@ -1,0 +1,52 @@
+"""pixhop inspect"""
+
+from dataclasses import asdict
+
+from pixhop.cli.options import Json, ModelFile, Threads
+from pixhop.cli.output import show, table
+from pixhop.report.wording import size
+
+
+def command(model_file: ModelFile, as_json: Json = False, threads: Threads = None) -> None:
+    """Show a model's classes, and its size and work stage by stage.
+
+    MACs are the multiply-accumulates that one picture can cost, feature extraction included.
+    """
+    from pixhop.model.cost import cost
+    from pixhop.model.file import load_model
+    from pixhop.model.footprint import footprint
+
+    model = load_model(model_file)
+    costs, preparation = cost(model), model.preparation
+    memory = footprint(model) if model.rounds else None  # only classifiers are exported as C
+    result = {
+        "kind": "classifier" if model.rounds else "reducer",
+        "classes": model.classes,
+        "input": asdict(preparation) if preparation else {"columns": model.table_width},
+        "settings": model.settings,
+        "parameters": costs.parameters,
+        "macs": costs.macs,
+        "flash_bytes": memory and memory.flash_bytes,
+        "ram_bytes": memory and memory.ram_bytes,
+        "stages": [asdict(stage) for stage in costs.stages],
+    }
+    takes = f"rows of {model.table_width:,} numbers"
+    if preparation:
+        colour = "colour" if preparation.channels == 3 else "grey"
+        fitted = "cropped" if preparation.crop else "resized"
+        takes = f"{colour} pictures, {fitted} to {preparation.width}×{preparation.height}"
+    facts = {
+        "Input": takes,
+        "Classes": ", ".join(map(str, model.classes)),
+        "Made with": ", ".join(f"{name} {value}" for name, value in model.settings.items() if value is not None),
+        "As C": memory and f"{size(memory.flash_bytes)} of flash, {size(memory.ram_bytes)} of RAM",
+    }
+    rows = [
+        ("stage", "", "output", "parameters", "MACs"),
+        *(
+            (each.name, each.detail, "×".join(map(str, each.output)), f"{each.parameters:,}", f"{each.macs:,}")
+            for each in costs.stages
+        ),
+        ("total", "", "", f"{costs.parameters:,}", f"{costs.macs:,}"),
+    ]
+    show(result, as_json, [*(f"{name:<11}{fact}" for name, fact in facts.items() if fact), "", *table(rows, left=2)])

@@ -1,0 +1,93 @@
+"""pixhop predict"""
+
+import re
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pixhop.cli.options import Json, ModelFile, Threads, check_output, load_classifier
+from pixhop.cli.output import complain, printable, show
+from pixhop.spreadsheet import csv_text
+
+if TYPE_CHECKING:
+    from pixhop.model.model import Model
+
+Row = dict[str, Any]
+
+_EXPLANATION = ".why.png"
+
+
+def command(
+    model_file: ModelFile,
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Pictures, folders or archives of them, or any DATA.")
+    ],
+    min_confidence: Annotated[
+        float, typer.Option(metavar="P", min=0, max=1, help='Answer "unsure" below this confidence.')
+    ] = 0,
+    explain: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write a heat map of what decided each picture to this folder.")
+    ] = None,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print the result as CSV.")] = False,
+    as_json: Json = False,
+    threads: Threads = None,
+) -> None:
+    """Label pictures, one a line.
+
+    A picture that cannot be read gets a row with its error. The rest go on, and the exit code is 1.
+    """
+    if as_csv and as_json:
+        raise typer.BadParameter("give --csv or --json, not both")
+    model, failed = load_classifier(model_file), False
+    if explain:
+        check_output(explain / _EXPLANATION)
+    columns = ["path", "label", "confidence", "error", *(["explanation"] if explain else [])]
+    for number, row in enumerate(_rows(model, paths, min_confidence, explain)):
+        if "error" in row:
+            failed = True
+            complain("error", f"{row['path']}: {row['error']}")
+        if as_csv:
+            cells = [row.get(column) for column in columns]
+            print(csv_text([cells] if number else [columns, cells]), end="")
+        elif as_json:
+            show(row, as_json, ())
+        else:
+            answer = ("error", row["error"]) if "error" in row else (row["label"], f"{row['confidence']:.3f}")
+            print(*map(printable, (row["path"], *answer)), sep="\t")
+    if failed:
+        raise typer.Exit(1)
+
+
+def _rows(model: "Model", paths: list[str], min_confidence: float, explain: Path | None) -> Iterator[Row]:
+    from pixhop.data.streaming import chunks
+    from pixhop.report.explain import write_explanation
+
+    assert model.preparation
+    numbers, given = count(1), set(map(Path, paths))
+    inputs = {path.resolve() for path in given if explain}
+    for names, pixels, errors in chunks(paths, model.preparation):
+        for at, (name, probabilities) in enumerate(zip(names, model.probabilities(pixels), strict=True)):
+            if name.endswith(_EXPLANATION) and Path(name) not in given:
+                continue
+            if at in errors:
+                yield {"path": name, "label": None, "confidence": None, "error": errors[at]}
+                continue
+            label, confidence = model.classes[probabilities.argmax()], round(float(probabilities.max()), 7)
+            row: Row = {"path": name, "label": label, "confidence": confidence}
+            if confidence < min_confidence:
+                row.update(label="unsure", guess=label)
+            if explain:
+                candidates = (explain / _explanation_name(number, name) for number in numbers)
+                target = next(path for path in candidates if not path.is_symlink() and path.resolve() not in inputs)
+                write_explanation(target, model, pixels[at])
+                row["explanation"] = str(target)
+            yield row
+
+
+def _explanation_name(number: int, name: str) -> str:
+    """Numbered, as pictures in different folders can share a name."""
+    stem = re.sub(r"[^\w-]+", "_", Path(name).stem)[:48]
+    return f"{number:05}-{stem}{_EXPLANATION}"

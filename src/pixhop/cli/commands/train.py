@@ -1,0 +1,128 @@
+"""pixhop train"""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pixhop.cli.options import (
+    Data,
+    GroupBy,
+    Json,
+    LabelColumn,
+    Report,
+    Seed,
+    Test,
+    Threads,
+    check_output,
+    parse_bytes,
+    parse_size,
+)
+from pixhop.cli.output import show, warn
+from pixhop.errors import PixhopError, require
+from pixhop.options import LntKind, Options, Preset
+from pixhop.report.wording import percent
+
+if TYPE_CHECKING:
+    from pixhop.data.dataset import Dataset, Split
+
+_HELD_OUT = 0.2
+
+
+def command(
+    data: Data,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="MODEL", help="Where to save the model; NAME.pixhop by default."),
+    ] = None,
+    test: Test = None,
+    preset: Annotated[Preset, typer.Option(help="What to favour: time, accuracy, size, or the LNT paper.")] = "default",
+    size: Annotated[
+        str | None, typer.Option(metavar="N|WxH", help="The working size in pixels; by default the data decides.")
+    ] = None,
+    crop: Annotated[bool, typer.Option("--crop", help="Cut each picture's middle to shape, not stretch it.")] = False,
+    max_flash: Annotated[
+        int | None, typer.Option(metavar="BYTES", parser=parse_bytes, help="Fit the C in this much flash, such as 64k.")
+    ] = None,
+    max_ram: Annotated[
+        int | None, typer.Option(metavar="BYTES", parser=parse_bytes, help="Fit the C in this much RAM, such as 16k.")
+    ] = None,
+    rounds: Annotated[int | None, typer.Option(metavar="1|2", help="Rounds of the paper preset.")] = None,
+    lnt: Annotated[LntKind | None, typer.Option(help="The LNT of the paper preset.")] = None,
+    group_by: GroupBy = None,
+    label_column: LabelColumn = None,
+    report: Report = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+    threads: Threads = None,
+) -> None:
+    """Train a classifier, score it and save it.
+
+    It is scored on --test, or else on DATA's test split, its validation split, or a fifth that is held out.
+    Those pictures never influence training.
+    """
+    try:
+        options = Options(
+            preset=preset, size=parse_size(size), crop=crop, seed=seed,
+            max_flash=max_flash, max_ram=max_ram, rounds=rounds, lnt=lnt,
+        )  # fmt: skip
+    except PixhopError as error:
+        raise typer.BadParameter(str(error)) from error
+    check_output(output, data, test)
+
+    from pixhop.data.loading import load_dataset
+    from pixhop.learn.pipeline import train
+    from pixhop.model.file import save
+    from pixhop.report.evaluation import evaluate
+
+    check_output(report, data, test, output)
+    dataset = load_dataset(data, test=test, group_by=group_by, label_column=label_column)
+    if output is None:
+        output = Path(f"{dataset.name}.pixhop")
+        check_output(output, data, test, report)
+    warn(*dataset.problems)
+    training, validation, scored, part = _parts(dataset, data, seed)
+
+    start = time.perf_counter()
+    trained = train(training, dataset.classes, replace(options, paper_set=dataset.name), validation)
+    seconds = time.perf_counter() - start
+    save(trained.model, output)
+
+    evaluation = evaluate(trained.model, scored)
+    worst = evaluation.worst_first[0]
+    result = {"train_seconds": seconds, "n_train": len(training), "scored_on": part, "model": output}
+    lines = [
+        f"Trained on {len(training):,} pictures of {len(dataset.classes):,} classes in {seconds:.1f} s",
+        evaluation.headline(part),
+        f"Balanced accuracy {percent(evaluation.balanced_accuracy, 2)}; "
+        f"the lowest recall is {percent(worst.recall)}, for class {worst.name}",
+        f"Saved {output}",
+    ]
+    if report:
+        from pixhop.report.classifier import Findings, write_report
+
+        findings = Findings(
+            name=dataset.name, model=trained.model, part=part, scored=scored, evaluation=evaluation,
+            train=training, problems=dataset.problems, history=trained.history, seed=seed,
+        )  # fmt: skip
+        write_report(report, findings)
+        lines.append(f"Wrote {report}")
+    show({**evaluation.summary(), **result, "problems": [vars(each) for each in dataset.problems]}, as_json, lines)
+
+
+def _parts(dataset: "Dataset", data: str, seed: int) -> tuple["Split", "Split | None", "Split", str]:
+    """The pictures to train on, to validate on and to score on, and what the last are called."""
+    from pixhop.data.splitting import held_out
+
+    train, validation, test = dataset.train, dataset.validation, dataset.test
+    require(train.labels is not None, f"{data}: the pictures have no labels: put each class in a folder of its own")
+    require(len(dataset.classes) > 1, f"{data}: there is only one class, and training needs two or more")
+    if test:
+        return train, validation, test, "test"
+    if validation:
+        return train, None, validation, "validation"
+    held = held_out(train.labels, train.groups, _HELD_OUT, seed)
+    require(held.any(), f"{data}: no class has a second picture or group to hold out: add some, or give --test")
+    return train.take(~held), None, train.take(held), "held-out"

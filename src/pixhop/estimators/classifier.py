@@ -1,0 +1,155 @@
+"""The classifier, as scikit-learn expects one."""
+
+import math
+import os
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from pixhop import threads
+from pixhop.arrays import Array, Floats
+from pixhop.data.dataset import split_of
+from pixhop.data.limits import MAX_CLASSES
+from pixhop.data.pictures import as_pictures
+from pixhop.errors import require
+from pixhop.estimators.scoring import probabilities_in_slices
+from pixhop.model import file
+from pixhop.model.model import Model
+from pixhop.options import LntKind, Options, Preset
+
+
+class PixHopClassifier(ClassifierMixin, BaseEstimator):
+    """Classify pictures with Saab hops, LNT, DFT and boosted trees.
+
+    X is an array of count x height x width [x channels], or a list of paths, PIL images or arrays of any sizes.
+
+    Parameters
+    ----------
+    preset : "fast", "default", "accurate", "tiny" or "paper"
+    size : int or (height, width), optional
+        The size that pictures are brought to. By default it follows from the data.
+    crop : bool
+        Cut each picture's middle to that shape, where the default stretches the whole picture.
+    image_shape : (height, width) or (height, width, channels), optional
+        The shape of a picture, when X is flat rows.
+    rounds, lnt : optional
+        For the paper preset: 1 or 2 rounds, and an LNT of "none", "basic" or "low-rank".
+    max_flash, max_ram : int, optional
+        Bytes that the exported C may take.
+    n_jobs : int, optional
+        Threads. By default PIXHOP_THREADS, or every core.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    classes_ : the labels, in the order of `predict_proba`'s columns
+    model_ : the fitted `Model`, which is plain data
+    """
+
+    def __init__(
+        self,
+        preset: Preset = "default",
+        *,
+        size: int | tuple[int, int] | None = None,
+        crop: bool = False,
+        image_shape: tuple[int, ...] | None = None,
+        rounds: int | None = None,
+        lnt: LntKind | None = None,
+        max_flash: int | None = None,
+        max_ram: int | None = None,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.preset = preset
+        self.size = size
+        self.crop = crop
+        self.image_shape = image_shape
+        self.rounds = rounds
+        self.lnt = lnt
+        self.max_flash = max_flash
+        self.max_ram = max_ram
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Pictures with the same entry in `groups`, such as one video's frames, are validated on together."""
+        from pixhop.learn.pipeline import train
+
+        options = self._options()
+        require(y is not None, f"{type(self).__name__} requires y to be passed, but the target y is None")
+        y = column_or_1d(y, warn=True)
+        check_classification_targets(y)
+        classes, labels = np.unique(y, return_inverse=True)
+        require(2 <= len(classes) <= MAX_CLASSES, f"y needs 2 to {MAX_CLASSES:,} classes, not {len(classes)} class(es)")
+        with threads.limited(self.n_jobs):
+            split = split_of(as_pictures(X, self.image_shape), labels, groups)
+            model = train(split, tuple(classes.tolist()), options).model
+        if self.image_shape is not None:
+            model = replace(model, settings={**model.settings, "image_shape": "x".join(map(str, self.image_shape))})
+        self.model_, self.classes_ = model, classes
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        if not hasattr(self, "model_"):  # asked first, as scikit-learn's check costs as much as a small model
+            check_is_fitted(self)
+        preparation = self.model_.preparation
+        assert preparation
+        if type(X) is np.ndarray and X.dtype == np.uint8 and preparation.white == 255:
+            pixels = X[..., None] if X.ndim == 3 else X
+            if pixels.shape == (1, *preparation.shape):
+                return self.model_.probabilities(pixels)
+        image_shape = self.image_shape
+        if image_shape is None and getattr(X, "shape", ())[1:] == (math.prod(preparation.shape),):
+            image_shape = preparation.shape
+        with threads.limited(self.n_jobs):
+            pictures = as_pictures(X, image_shape, preparation.white)
+            return np.concatenate(list(probabilities_in_slices(self.model_, pictures)))
+
+    def predict(self, X: Any) -> Array:
+        numbers = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[numbers]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, for `pixhop.load` and the command line."""
+        check_is_fitted(self)
+        file.save(self.model_, path)
+
+    @classmethod
+    def from_model(cls, model: Model) -> Self:
+        """A fitted classifier, with the parameters that the model remembers."""
+        assert model.preparation
+        settings: dict[str, Any] = {**model.settings, "random_state": model.settings.get("seed", 0)}
+        if shape := settings.get("image_shape"):
+            settings["image_shape"] = tuple(map(int, str(shape).split("x")))
+        settings["crop"] = model.preparation.crop
+        classifier = cls(**{name: settings[name] for name in cls._get_param_names() if name in settings})
+        classifier.model_, classifier.classes_ = model, np.array(model.classes)
+        return classifier
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = tags.input_tags.positive_only = True
+        tags.input_tags.two_d_array = self.image_shape is not None
+        return tags
+
+    def _options(self) -> Options:
+        sides: Any = self.size if isinstance(self.size, tuple | list) else (self.size, self.size)
+        whole = len(sides) == 2 and all(isinstance(side, Integral) for side in sides)
+        require(self.size is None or whole, f"size is a number of pixels or (height, width), not {self.size!r}")
+        state: Any = self.random_state
+        return Options(
+            preset=self.preset,
+            size=(int(sides[0]), int(sides[1])) if whole else None,
+            crop=bool(self.crop),
+            seed=int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31 - 1)),
+            max_flash=self.max_flash,
+            max_ram=self.max_ram,
+            rounds=self.rounds,
+            lnt=self.lnt,
+        )

@@ -1,0 +1,124 @@
+"""Heat maps: where a picture speaks for the model's answer, and where for the runner-up.
+
+Both methods compare the picture with a blank one of its mean colour, and both measure the log odds of the two classes.
+"""
+
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from pixhop.arrays import Array, Pixels
+from pixhop.files import replacing
+from pixhop.kernels.grid import cell_span
+from pixhop.model.model import Extractor, Model, chained
+from pixhop.model.stages import Hop
+
+_COVER_SHARE = 4  # a cover's side is a quarter of the picture's
+_COVER_STOPS = 13  # along each side
+_SHOWN_SIDE = 256
+_FOR, _AGAINST = np.array([255, 96, 0]), np.array([0, 120, 255])
+
+
+def heat_map(model: Model, picture: Pixels) -> Array:
+    """Height x width evidence in one prepared picture. It is positive where it favours the answer."""
+    answer, runner_up = np.argsort(-model.probabilities(picture[None])[0], kind="stable")[:2]
+    blank = np.broadcast_to(picture.mean(axis=(0, 1)).round().astype(np.uint8), picture.shape)
+    if _linear_answer(model, picture) == answer:
+        return linear_shares(model, picture, blank, answer, runner_up)
+    return occlusion(model, picture, blank, answer, runner_up)
+
+
+def overlay(picture: Pixels, heat: Array) -> Pixels:
+    """The picture in dim grey, tinted orange where the heat is positive and blue where it is negative."""
+    strength = np.abs(heat[..., None]) / (np.abs(heat).max() or 1) * 0.8
+    grey = picture.mean(axis=2, keepdims=True) * 0.7 + 30
+    return (grey * (1 - strength) + np.where(heat[..., None] > 0, _FOR, _AGAINST) * strength).astype(np.uint8)
+
+
+def write_explanation(path: Path, model: Model, picture: Pixels) -> None:
+    """A PNG of the picture as the model sees it, beside its heat map."""
+    explained = overlay(picture, heat_map(model, picture))
+    pair = Image.fromarray(np.hstack([np.broadcast_to(picture, explained.shape), explained]))
+    zoom = max(1, _SHOWN_SIDE // max(picture.shape[:2]))
+    with replacing(path) as file:
+        pair.resize((pair.width * zoom, pair.height * zoom), Image.Resampling.NEAREST).save(file, "png")
+
+
+def linear_shares(model: Model, picture: Pixels, blank: Pixels, answer: int, runner_up: int) -> Array:
+    """Shares that add up to the linear log odds of the picture, less those of the blank."""
+    decision, extractor = model.rounds[0], model.extractor
+    slopes: Array = np.zeros(decision.lnt[-1].outputs)
+    slopes[[answer, runner_up]] = decision.sharpness, -decision.sharpness
+    widths = [model.n_features, *(affine.outputs for affine in decision.lnt[:-1])]
+    for affine, width in zip(decision.lnt[::-1], widths[::-1], strict=True):
+        columns = np.arange(width) if affine.columns is None else affine.columns
+        slopes = np.bincount(columns, affine.real_weights @ slopes, width)
+    pair = np.stack([picture, blank])
+    heat = _one_view(extractor, pair, slopes)
+    return (heat + _one_view(extractor, pair[:, :, ::-1], slopes)[:, ::-1]) / 2 if extractor.mirrored else heat
+
+
+def occlusion(model: Model, picture: Pixels, blank: Pixels, answer: int, runner_up: int) -> Array:
+    """For each pixel, the mean loss of log odds when a square that holds it is blanked out."""
+    covers = list(product(*map(_cover_spans, picture.shape[:2])))
+    covered = np.repeat(picture[None], len(covers) + 1, axis=0)
+    for copy, cover in zip(covered[1:], covers, strict=True):
+        copy[cover] = blank[cover]
+    logs = np.log(np.maximum(model.probabilities(covered), np.finfo(np.float32).tiny))
+    odds = logs[:, answer] - logs[:, runner_up]
+    losses, counts = np.zeros((2, *picture.shape[:2]))
+    for cover, loss in zip(covers, odds[0] - odds[1:], strict=True):
+        losses[cover] += loss
+        counts[cover] += 1
+    return losses / counts
+
+
+def _linear_answer(model: Model, picture: Pixels) -> int | None:
+    """The class that the linear scores pick before any trees, if the model has such scores over its hops alone."""
+    decision, extractor = model.rounds[0], model.extractor
+    linear = decision.linear and all(affine.rectifier == "none" for affine in decision.lnt)
+    if len(model.rounds) > 1 or not linear or extractor.hog or not extractor.hops:
+        return None
+    return int(chained(decision.lnt, model.features(picture[None]))[0, : len(model.classes)].argmax())
+
+
+def _one_view(extractor: Extractor, pair: Pixels, slopes: Array) -> Array:
+    """Credit each position of each hop's maps, and hand the credit back through the hops to the pixels."""
+    maps = extractor.maps(pair)
+    hop_slopes = np.split(slopes, np.cumsum([hop.n_features for hop in extractor.hops])[:-1])
+    credit = np.zeros(maps[-1].shape[1:3])
+    for at, hop in reversed(list(enumerate(extractor.hops))):
+        if hop.cells:
+            credit += _positions(hop, maps[at + 1], hop_slopes[at].reshape(*hop.cells, -1))
+        down, across = (_spread(hop, credit.shape[axis], maps[at].shape[axis + 1]) for axis in (0, 1))
+        credit = down.T @ credit @ across
+    return credit
+
+
+def _positions(hop: Hop, maps: Array, slopes: Array) -> Array:
+    if hop.root:  # √a - √b = (a - b) / (√a + √b), which is linear in the maps again
+        roots = hop.features(maps).sum(axis=0).reshape(slopes.shape)
+        slopes = np.divide(slopes, roots, out=np.zeros_like(slopes), where=roots > 0)
+    change = maps[0] - maps[1]
+    credit = np.zeros(change.shape[:2])
+    for row, column in np.ndindex(slopes.shape[:2]):
+        rows = slice(*cell_span(row, slopes.shape[0], change.shape[0]))
+        columns = slice(*cell_span(column, slopes.shape[1], change.shape[1]))
+        credit[rows, columns] += change[rows, columns] @ slopes[row, column] / credit[rows, columns].size
+    return credit
+
+
+def _spread(hop: Hop, outputs: int, inputs: int) -> Array:
+    """Along one side, each output's equal shares for the inputs under its windows. Padding's go to the edge."""
+    output, pooled, tap = np.indices((outputs, hop.pool, hop.window))
+    under = ((output * hop.pool + pooled) * hop.stride + tap - hop.pad).clip(0, inputs - 1)
+    shares = np.zeros((outputs, inputs))
+    np.add.at(shares, (output, under), 1 / (hop.pool * hop.window))
+    return shares
+
+
+def _cover_spans(length: int) -> list[slice]:
+    side = -(-length // _COVER_SHARE)
+    return [slice(start, start + side) for start in np.unique(np.linspace(0, length - side, _COVER_STOPS, dtype=int))]

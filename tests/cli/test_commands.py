@@ -1,0 +1,281 @@
+import csv
+import errno
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from handmade import linear_model, noise, stripes, table_reducer, two_round_model
+from PIL import Image
+
+import pixhop
+from pixhop import threads
+from pixhop.cli.app import run
+from pixhop.cli.options import parse_bytes, parse_size
+from pixhop.data import streaming
+from pixhop.learn import pipeline
+from pixhop.model.file import save
+
+HOSTILE = ("=cmd|' /C calc'!A0", "<script>alert(1)</script>", "../../up\n\x1b[2J")
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def objects(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a command line in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    return lambda *arguments: Outcome(run([str(each) for each in arguments]), *capsys.readouterr())
+
+
+@pytest.fixture
+def model(cli):
+    save(model := linear_model(), "m.pixhop")
+    return model
+
+
+@pytest.fixture
+def trainings(monkeypatch):
+    """What each call of `train` was given. It answers at once, with an untrained model."""
+    calls = []
+
+    def train(split, classes, options, validation):
+        calls.append({"split": split, "options": options, "validation": validation, "threads": threads.count()})
+        return type("Trained", (), {"model": linear_model(classes), "history": None})
+
+    monkeypatch.setattr(pipeline, "train", train)
+    return calls
+
+
+def write_pictures(pictures, names):
+    for picture, name in zip(pictures, names, strict=True):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(picture).save(name, "png")
+
+
+def write_folders(root, count, seed=0, classes=("cat", "dog", "owl")):
+    pictures, labels = stripes(count, len(classes), seed=seed)
+    write_pictures(pictures, [f"{root}/{classes[label]}/video{at // 9}_{at}.png" for at, label in enumerate(labels)])
+
+
+def snapshot():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def test_from_folders_to_labels(cli):
+    write_folders("parts/train", 45)
+    write_folders("parts/test", 12, seed=1)
+    [trained] = cli("train", "parts", "--preset", "fast", "--json", "--report", "train.html").objects
+    assert trained["accuracy"] == 1 and trained["train_seconds"] > 0
+    assert (trained["n_train"], trained["n_test"], trained["classes"]) == (45, 12, ["cat", "dog", "owl"])
+    [scored] = cli("evaluate", "parts.pixhop", "parts", "--json", "--report", "test.html").objects
+    assert (scored["accuracy"], scored["n_test"], scored["confusion"]) == (1, 12, (4 * np.eye(3)).tolist())
+    assert all("<div>PCA + SVM" in Path(name).read_text("utf-8") for name in ("train.html", "test.html"))
+    rows = cli("predict", "parts.pixhop", "parts/test", "--json").objects
+    assert len(rows) == 12 and all(row["label"] == Path(row["path"]).parent.name for row in rows)
+    in_python = pixhop.load("parts.pixhop").predict_proba([row["path"] for row in rows]).max(axis=1)
+    np.testing.assert_allclose([row["confidence"] for row in rows], in_python, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("folders", "extra", "expected"),
+    [
+        ({"data": 30}, [], ("held-out", 24, 6, 0)),
+        ({"data/train": 30, "data/val": 9}, [], ("validation", 30, 9, 0)),
+        ({"data/train": 30, "data/val": 9, "data/test": 6}, [], ("test", 30, 6, 9)),
+        ({"data": 30, "other": 12}, ["--test", "other"], ("test", 30, 12, 0)),
+    ],
+)
+def test_scored_pictures_never_reach_training(cli, trainings, folders, extra, expected):
+    for seed, (folder, count) in enumerate(folders.items()):
+        write_folders(folder, count, seed)
+    [result], [call] = cli("train", "data", "--json", *extra).objects, trainings
+    assert (result["scored_on"], len(call["split"]), result["n_test"], len(call["validation"] or ())) == expected
+
+
+def test_group_by_holds_out_whole_videos(cli, trainings):
+    write_folders("data", 45)
+    assert cli("train", "data", "--group-by", r"video\d+").code == 0
+    names = trainings[0]["split"].inputs.names
+    assert len(names) == 36 and len({re.search(r"video\d+", name)[0] for name in names}) == 4
+
+
+def test_options_reach_training(cli, trainings):
+    write_folders("data", 15)
+    cli("train", "data", *["--size", "20x12", "--crop", "--seed", 4, "--max-flash", "64k", "--threads", 3])
+    options = trainings[0]["options"]
+    assert (options.size, options.crop, options.seed, options.max_flash) == ((12, 20), True, 4, 65536)
+    assert (options.paper_set, trainings[0]["threads"]) == ("data", 3)
+
+
+def test_sizes_as_people_type_them():
+    assert [parse_size(text) for text in ("32", "20X12", "20×12")] == [(32, 32), (12, 20), (12, 20)]
+    assert [parse_bytes(text) for text in ("900", "64k", "64 KiB", "1.5MB")] == [900, 65536, 65536, 3 << 19]
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "named"),
+    [
+        ("frobnicate", 2, "frobnicate"),
+        ("train", 2, "DATA"),
+        ("train data --preset best", 2, "--preset"),
+        ("train data --size 0", 2, "--size"),
+        ("train data --size 3x", 2, "--size"),
+        ("train data --max-flash much", 2, "--max-flash"),
+        ("train data --rounds 2", 2, "paper"),
+        ("train data --threads 0", 2, "--threads"),
+        ("train data --group-by (", 2, "--group-by"),
+        ("predict m.pixhop data --min-confidence 90", 2, "--min-confidence"),
+        ("predict m.pixhop data --min-confidence nan", 2, "--min-confidence"),
+        ("predict m.pixhop data --csv --json", 2, "--csv"),
+        ("train missing", 1, "missing"),
+        ("train empty", 1, "empty"),
+        ("train lonely", 1, "one class"),
+        ("train data/cat", 1, "data/cat"),
+        ("train data -o empty", 1, "empty"),
+        ("train data -o m.pixhop/below", 1, "m.pixhop/below"),
+        ("train data -o data/cat/video0_0.png", 1, "video0_0.png"),
+        ("train data -o same --report same", 1, "same"),
+        ("train data --report data.pixhop", 1, "data.pixhop"),
+        ("evaluate m.pixhop data --report m.pixhop", 1, "m.pixhop"),
+        ("evaluate m.pixhop lonely", 1, "lonely"),
+        ("evaluate reducer.pixhop data", 1, "reducer.pixhop"),
+        ("predict missing.pixhop data", 1, "missing.pixhop"),
+        ("predict m.pixhop data --explain m.pixhop", 1, "m.pixhop"),
+        ("predict m.pixhop data missing.png --csv", 1, "missing.png"),
+        ("inspect data", 1, "data"),
+        ("inspect data/cat/video0_0.png", 1, "not a pixhop model"),
+    ],
+)
+def test_a_failure_is_one_line_before_any_work(cli, model, trainings, line, code, named):
+    write_folders("data", 6)
+    write_folders("lonely", 3, classes=["yak"])
+    save(table_reducer(), "reducer.pixhop")
+    Path("empty").mkdir()
+    before, outcome = snapshot(), cli(*line.split())
+    assert (outcome.code, outcome.out, outcome.err.count("\n")) == (code, "", 1)
+    assert outcome.err.startswith("pixhop: error: ") and named in outcome.err
+    assert not trainings and snapshot() == before
+
+
+@pytest.mark.parametrize(
+    ("failure", "code", "message"),
+    [(KeyboardInterrupt(), 130, "interrupted"), (OSError(errno.ENOSPC, "No space left"), 1, "m.pixhop: No space left")],
+)
+def test_ctrl_c_or_a_full_disk_leaves_the_earlier_model(cli, model, trainings, monkeypatch, failure, code, message):
+    def fail(_):
+        raise failure
+
+    write_folders("data", 15)
+    before = snapshot()
+    monkeypatch.setattr(os, "fsync", fail)
+    assert cli("train", "data", "-o", "m.pixhop") == (code, "", f"pixhop: error: {message}\n")
+    assert snapshot() == before
+
+
+def test_evaluate_matches_classes_by_name_and_reports_an_unknown_one(cli, model):
+    write_folders("data", 9, classes=["ant", "dog", "owl"])
+    outcome = cli("evaluate", "m.pixhop", "data", "--json")
+    [result] = outcome.objects
+    assert np.sum(result["confusion"], axis=1).tolist() == [0, 3, 3] and result["recalls"][0] is None
+    assert outcome.code == 0 and "ant (3)" in outcome.err
+
+
+def test_predict_gives_each_damaged_file_a_row_and_goes_on(cli, model, monkeypatch):
+    monkeypatch.setattr(streaming, "_CHUNK_PICTURES", 2)
+    pictures = noise(model, 4)
+    write_pictures(pictures, ["in/1.png", "in/2.png", "in/10.png", "last.png"])
+    Path("in/3.png").write_bytes(Path("in/1.png").read_bytes()[:200])
+    Path("in/Thumbs.db").touch()
+    Path("void.png").touch()
+    outcome = cli("predict", "m.pixhop", "in", "void.png", "last.png", "--json")
+    assert [(Path(row["path"]).stem, "error" in row) for row in outcome.objects] == [
+        ("1", False), ("2", False), ("3", True), ("10", False), ("void", True), ("last", False),
+    ]  # fmt: skip
+    confidences = [row["confidence"] for row in outcome.objects if row["label"]]
+    np.testing.assert_allclose(confidences, model.probabilities(pictures).max(axis=1), atol=1e-6)
+    assert outcome.code == 1 and outcome.err.count("\n") == 2
+
+
+def test_predict_reads_archives_and_arrays(cli, model):
+    pictures = noise(model, 3)
+    write_pictures(pictures, [f"in/{at}.png" for at in range(3)])
+    shutil.make_archive("in", "zip", "in")
+    np.savez("in.npz", x_train=pictures)
+    confidences = [row["confidence"] for row in cli("predict", "m.pixhop", "in", "in.zip", "in.npz", "--json").objects]
+    assert confidences == confidences[:3] * 3 and len(set(confidences)) == 3
+
+
+def test_below_min_confidence_the_answer_is_unsure(cli, model):
+    write_pictures(noise(model, 5), [f"in/{at}.png" for at in range(5)])
+    plain = cli("predict", "m.pixhop", "in", "--json").objects
+    median = sorted(row["confidence"] for row in plain)[2]
+    rows = cli("predict", "m.pixhop", "in", "--json", "--min-confidence", median).objects
+    assert [row["label"] == "unsure" for row in rows] == [row["confidence"] < median for row in plain]
+    assert [row.get("guess", row["label"]) for row in rows] == [row["label"] for row in plain]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows refuses these file names")
+@pytest.mark.parametrize("label", HOSTILE)
+def test_hostile_names_stay_text_and_inside_the_output_folder(cli, label):
+    save(model := linear_model((label, f"{label}2")), "m.pixhop")
+    names = ["=1+1.png", 'a,"b"\n..\\..\\c.png', "in/=1+1.png"]
+    write_pictures(noise(model, 3), names)
+    before = snapshot()
+    rows = list(csv.DictReader(io.StringIO(cli("predict", "m.pixhop", *names, "--csv", "--explain", "why").out)))
+    assert [row["path"] for row in rows] == ["'=1+1.png", *names[1:]]
+    assert all(row["label"].removesuffix("2") == ("'" if label[0] == "=" else "") + label for row in rows)
+    written = set(snapshot()) - set(before)
+    assert written == {Path(row["explanation"]) for row in rows} == set(Path("why").iterdir()) and len(written) == 3
+    text = cli("predict", "m.pixhop", *names).out
+    assert text.count("\n") == 3 and "\x1b" not in text + cli("inspect", "m.pixhop").out
+
+
+def test_explanations_are_not_taken_for_inputs_on_the_next_run(cli, model):
+    write_pictures(noise(model, 2), ["a.png", "b.png"])
+    first, second = (cli("predict", "m.pixhop", ".", "--explain", "why", "--json").objects for _ in range(2))
+    assert first == second and len(first) == 2
+    with Image.open(first[0]["explanation"]) as explanation:
+        assert explanation.size == (512, 192)
+
+
+def test_inspect_adds_up_its_stages(cli):
+    save(two_round_model(), "m.pixhop")
+    save(table_reducer(), "r.pixhop")
+    [result] = cli("inspect", "m.pixhop", "--json").objects
+    assert result["classes"] == [3, 10, 200] and result["flash_bytes"] > 0 and result["ram_bytes"] > 0
+    assert all(result[key] == sum(stage[key] for stage in result["stages"]) for key in ("parameters", "macs"))
+    assert re.search(r"hop 1 .* 6×6×3 +78 +10,800\n", cli("inspect", "m.pixhop").out)
+    assert "rows of 6 numbers" in cli("inspect", "r.pixhop").out
+
+
+def test_version_and_help(cli):
+    assert cli("--version") == (0, f"pixhop {pixhop.__version__}\n", "")
+    assert "predict" in cli("--help").out and "--max-flash" in cli("train", "-h").out
+    assert cli().code == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "heavy"),
+    [(["--help"], {"numpy"}), (["predict", "m.pixhop", "a.png"], {"sklearn", "xgboost", "matplotlib"})],
+)
+def test_quick_commands_leave_heavy_libraries_alone(model, arguments, heavy):
+    write_pictures(noise(model, 1), ["a.png"])
+    script = "import sys; from pixhop.cli.app import run; code = run(sys.argv[1:]); print(*sys.modules); sys.exit(code)"
+    done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
+    assert not heavy & set(done.stdout.splitlines()[-1].split())

@@ -1,0 +1,78 @@
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from handmade import linear_model, noise, two_round_model
+
+from pixhop.data.dataset import Problem, split_of
+from pixhop.data.pictures import ArrayPictures
+from pixhop.report.classifier import Findings, write_report
+from pixhop.report.evaluation import evaluate
+from pixhop.report.history import replayed
+
+HOSTILE = (
+    "<script>console.error('ran')</script>",
+    "\"><img src='hostile.png' onerror=console.error(1)>",
+    "</style>{{ 7 * 7 }} $\\frac{ 猫 " + "W" * 120,
+)
+
+
+def findings_of(model, count, name="parts"):
+    labels = np.arange(count) % len(model.classes)
+    train, scored = (split_of(ArrayPictures(noise(model, count, seed), 255.0, name), labels) for seed in (1, 2))
+    return Findings(
+        name=name,
+        model=model,
+        part="test",
+        scored=scored,
+        evaluation=evaluate(model, scored),
+        train=train,
+        problems=[Problem("damaged", "skipped some", (name,))],
+    )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("needs Chromium")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, timeout=0)
+
+
+@pytest.mark.parametrize("classes", [HOSTILE, (*HOSTILE, *range(133))], ids=len)
+def test_on_a_phone_the_page_is_offline_and_names_stay_text(browser, classes, tmp_path):
+    findings, path = findings_of(linear_model(classes), 280, HOSTILE[1]), tmp_path / "report.html"
+    write_report(path, findings)
+    page, events = browser.new_page(viewport={"width": 360, "height": 740}), []
+    page.on("console", lambda message: events.append(message.text))
+    page.on("pageerror", events.append)
+    page.on("request", lambda request: events.append(request.url))
+    page.goto(path.as_uri(), timeout=0)
+    assert events == [path.as_uri()]
+    assert page.evaluate("document.scripts.length == 0 && [...document.images].every(image => image.naturalWidth)")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert all(name in page.inner_text("body") for name in HOSTILE)
+    matrix = page.evaluate("""[...document.querySelectorAll('.matrix tbody tr')].map(row =>
+        [...row.querySelectorAll('td')].flatMap(cell => Array(cell.colSpan).fill(+cell.textContent)))""")
+    assert matrix == findings.evaluation.confusion.tolist()
+
+
+@pytest.mark.parametrize("right", [True, False])
+def test_one_picture_and_no_training_split_still_make_a_page(right, tmp_path):
+    findings = findings_of(two_round_model(), 1)
+    truth = (findings.evaluation.answers + (not right)) % 3
+    write_report(
+        tmp_path / "r.html", replace(findings, train=None, evaluation=replace(findings.evaluation, truth=truth))
+    )
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert "no PCA + SVM baseline" in page and ("There are none." in page) == right
+
+
+def test_the_replayed_error_ends_at_the_models_own():
+    model = two_round_model()
+    findings = findings_of(replace(model, rounds=model.rounds[:1]), 60)
+    history = replayed(findings.model, findings.scored)
+    assert history.curves[0].errors[-1] == pytest.approx(1 - findings.evaluation.accuracy)
+    assert (len(history.raw_losses), len(history.generated_losses)) == (52, 3)

@@ -1,0 +1,67 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from handmade import linear_model, noise, two_round_model
+
+from pixhop.model.model import Extractor, Model, Round
+from pixhop.model.preparation import Preparation
+from pixhop.model.stages import Affine, Hop, Trees
+from pixhop.report.explain import heat_map, overlay
+
+
+def floats(*values):
+    return np.array(values, np.float32)
+
+
+def spot_detector(**decision):
+    """Class 1 is a bright spot anywhere: the one feature is a mean over the whole picture."""
+    hop = Hop(weights=floats(1).reshape(1, 1, 1, 1), bias=floats(-0.5), rectifier="relu", cells=(1, 1), root=True)
+    return Model(
+        preparation=Preparation(height=24, width=32, channels=1),
+        extractor=Extractor(hops=(hop,)),
+        classes=(0, 1),
+        rounds=(Round(**decision),),
+    )
+
+
+LINEAR = {"lnt": (Affine(weights=floats([0, 40]), bias=floats(1, 0)),), "linear": True}
+DEAF = {"lnt": (Affine(weights=floats([0, 0]), bias=floats(1, 0)),), "linear": True}
+TREE = Trees(
+    roots=np.int32([0]),
+    votes=np.int32([1]),
+    columns=np.int32([0, -1, -1]),
+    values=floats(0.03, -3, 3),
+    lefts=np.int32([1, 0, 0]),
+)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_linear_shares_add_up_to_the_change_in_log_odds(mirrored):
+    model = linear_model(mirrored=mirrored)
+    for picture in noise(model, 5):
+        blank = np.zeros_like(picture) + picture.mean(axis=(0, 1)).round().astype(np.uint8)
+        logs = np.log(model.probabilities(np.stack([picture, blank])))
+        runner_up, answer = np.argsort(logs[0])[-2:]
+        odds = logs[:, answer] - logs[:, runner_up]
+        assert heat_map(model, picture).sum() == pytest.approx(odds[0] - odds[1], abs=1e-4)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize(
+    "decision", [LINEAR, {"trees": TREE}, {**DEAF, "trees": TREE}], ids=["linear", "trees", "both"]
+)
+def test_the_heat_is_where_the_evidence_is(decision, mirrored):
+    model = spot_detector(**decision)
+    model = replace(model, extractor=replace(model.extractor, mirrored=mirrored))
+    picture = np.zeros((24, 32, 1), np.uint8)
+    picture[6:8, 21:23] = 255
+    heat = heat_map(model, picture)
+    assert heat[6:8, 21:23].max() == heat.max() > 0
+    assert not heat[14:].any() and not heat[:, :12].any()
+
+
+@pytest.mark.parametrize("model", [linear_model(), two_round_model()])
+def test_a_blank_picture_has_no_heat(model):
+    picture = np.full(model.preparation.shape, 90, np.uint8)
+    assert np.ptp(overlay(picture, heat_map(model, picture))) == 0
