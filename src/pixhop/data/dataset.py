@@ -69,7 +69,7 @@ def matched(split: Split, classes: Sequence[Label], known: Sequence[Label]) -> t
         raise PixhopError("these pictures have no labels: put each class in a folder of its own")
     labels = class_numbers(classes, known)[split.labels]
     unknown = np.bincount(split.labels[labels < 0], minlength=len(classes))
-    names = tuple(f"{classes[number]} ({unknown[number]:,})" for number in np.flatnonzero(unknown))
+    names = tuple(f"{classes[number]} ({unknown[number]:,})" for number in np.flatnonzero(unknown).tolist())
     if not names:
         return replace(split, labels=labels), []
     problem = Problem("unknown-class", f"left out {counted(unknown.sum())} of classes that training lacks", names)

@@ -2,16 +2,16 @@
 
 import re
 from functools import cache
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from pixhop.arrays import Array, Pixels
 from pixhop.data import limits, ranges
-from pixhop.data.storage import File, reason
+from pixhop.data.storage import File, reading, reason
 from pixhop.errors import PixhopError, import_extra, require
-from pixhop.model.preparation import check_size, resized
+from pixhop.model.preparation import MAX_PICTURE_PIXELS, check_size, resized
 
 PHOTO_PIXELS = 1 << 20  # a picture with more is shrunk as it is decoded,
 PHOTO_SIDE = 192  # until its shorter side has this many pixels or twice the working size
@@ -26,6 +26,9 @@ _SIGNATURE = re.compile(
     rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|BM....\0\0\0\0|II\*\0|MM\0\*|RIFF....WEBP|P[56]\s+[#\d]", re.S
 )
 _HEIF_SIGNATURE = re.compile(rb"....ftyp(hei[cxms]|hev[cx]|mif1|msf1)", re.S)
+
+# Pillow's names for the layouts of 16-bit colour, and for the same with the bytes swapped. N is the machine's order.
+_OTHER_BYTES = {"RGB;16B": "RGB;16L", "RGB;16L": "RGB;16B", "RGB;16N": f"RGB;16{'B' if np.little_endian else 'L'}"}
 
 # By EXIF orientation: swap the axes, then step along each.
 _TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
@@ -49,9 +52,9 @@ def is_picture(file: File) -> bool:
     if _OTHER_NAME.search(file.path):
         return False
     try:
-        with file.open() as stream:
-            start = stream.read(16)
-    except OSError:
+        with reading(file.path):
+            start = file.start()
+    except PixhopError:
         return False
     return bool(_SIGNATURE.match(start) or _HEIF_SIGNATURE.match(start))
 
@@ -60,14 +63,17 @@ def decoded(file: File, side: int = PHOTO_SIDE) -> Array:
     """Height x width x 1 or 3 channels: uint8, or the file's own numbers if it has more than 8 bits."""
     try:
         require(file.size() <= limits.MAX_PICTURE_BYTES, f"past the limit of {limits.MAX_PICTURE_BYTES >> 20} MiB")
-        with file.open() as stream, _opened(stream) as image:
+        with file.open() as stream:
+            image = _opened(stream)
             check_size(image.height, image.width)
             size = _photo_size(image, side)
             if size:
                 image.draft(None, size)  # JPEG can skip the detail that would be averaged away
-            return _pixels(image, size)
+            return _pixels(image, size, _low_bytes(image, stream))
     except UnidentifiedImageError as error:
         raise DamagedPictureError(file.path, "not a picture, or a damaged one") from error
+    except Image.DecompressionBombError as error:
+        raise DamagedPictureError(file.path, f"its pixels are past the limit of {MAX_PICTURE_PIXELS:,}") from error
     except Exception as error:  # Pillow's readers raise many kinds on damaged input
         if isinstance(error.__cause__, ImportError):
             raise PixhopError(f"{file.path}: {error}") from error
@@ -95,7 +101,8 @@ def own_white(values: Array) -> float:
     return ranges.white_for(ranges.brightest(values), (1.0, *whites) if values.dtype.kind == "f" else whites)
 
 
-def _opened(stream: IO[bytes]) -> Image.Image:
+def _opened(stream: IO[bytes]) -> ImageFile.ImageFile:
+    stream.seek(0)
     start = stream.read(16)
     stream.seek(0)
     if _HEIF_SIGNATURE.match(start):
@@ -117,43 +124,59 @@ def _photo_size(image: Image.Image, side: int) -> tuple[int, int] | None:
     return round(image.width * side / shorter), round(image.height * side / shorter)
 
 
-def _pixels(image: Image.Image, size: tuple[int, int] | None) -> Array:
+def _low_bytes(image: ImageFile.ImageFile, stream: IO[bytes]) -> Array | None:
+    """Pillow keeps the high bytes of 16-bit colour, which leaves little of 12-bit data. This reads the others."""
+
+    def swapped(args: Any) -> Any:
+        if isinstance(args, tuple) and args:
+            return (swapped(args[0]), *args[1:])
+        return _OTHER_BYTES.get(args, args) if isinstance(args, str) else args
+
+    if all(swapped(tile.args) == tile.args for tile in image.tile):
+        return None
+    again = _opened(stream)
+    again.tile = [tile._replace(args=swapped(tile.args)) for tile in again.tile]
+    return np.asarray(again)
+
+
+def _pixels(image: Image.Image, size: tuple[int, int] | None, low_bytes: Array | None = None) -> Array:
     image.load()  # first, as the TIFF reader applies the orientation itself and then drops it
-    if image.mode.startswith(("I", "F")):
-        values = _deep(image, size)
+    if low_bytes is not None:
+        values = _deep(np.asarray(image).astype(np.uint16) << 8 | low_bytes, size)
+    elif image.mode.startswith(("I", "F")):
+        values = _deep(np.asarray(image)[..., None], size)
     else:
         values = _plain(image)
         if size:
             values = resized(values[None], size[1], size[0])[0]
+    # A look at the middle row settles most colour pictures.
+    if values.shape[2] == 3 and _is_grey(values[len(values) // 2]) and _is_grey(values):
+        values = values[..., :1]
     if turn := _TURNS.get(_orientation(image)):
         values = (values.swapaxes(0, 1) if turn[0] else values)[:: turn[1], :: turn[2]]
     return np.ascontiguousarray(values)
 
 
 def _plain(image: Image.Image) -> Pixels:
-    grey = image.mode in ("1", "L", "LA")
-    mode = ("L" if grey else "RGB") + ("A" if image.has_transparency_data else "")
-    values = np.asarray(image if image.mode == mode else image.convert(mode)).reshape(image.height, image.width, -1)
-    if mode.endswith("A"):
-        values = ranges.on_white(values)
-    # A look at the middle row settles most colour pictures.
-    if not grey and _is_grey(values[len(values) // 2]) and _is_grey(values):
-        return values[..., :1]
-    return values
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    if image.has_transparency_data:
+        layer = image if image.mode == f"{mode}A" else image.convert(f"{mode}A")
+        image = Image.new(mode, image.size, "white")
+        image.paste(layer, mask=layer)
+    return np.asarray(image if image.mode == mode else image.convert(mode)).reshape(image.height, image.width, -1)
 
 
 def _is_grey(values: Array) -> bool:
     return bool((values[..., 1:] == values[..., :1]).all())
 
 
-def _deep(image: Image.Image, size: tuple[int, int] | None) -> Array:
-    values = np.asarray(image)
+def _deep(values: Array, size: tuple[int, int] | None) -> Array:
     own_white(values)  # refuses NaN, negative values and more than 16 bits
-    kind = np.float32 if values.dtype.kind == "f" else np.uint16
     if size:
-        values = np.asarray(Image.fromarray(values.astype(np.float32)).resize(size, Image.Resampling.BILINEAR))
-        values = values if kind is np.float32 else np.rint(values)
-    return values.astype(kind)[..., None]
+        planes = (Image.fromarray(plane.astype(np.float32)) for plane in np.moveaxis(values, 2, 0))
+        shrunk = np.dstack([np.asarray(plane.resize(size, Image.Resampling.BILINEAR)) for plane in planes])
+        return shrunk if values.dtype.kind == "f" else np.rint(shrunk).astype(np.uint16)
+    return values.astype(np.float32 if values.dtype.kind == "f" else np.uint16)
 
 
 def _orientation(image: Image.Image) -> int:

@@ -46,9 +46,9 @@ def _read(request: Request, tree: Tree | None = None) -> Contents:
         text = {name: file for name, file in tree.items() if file.path == spec and name.endswith((".txt", ".data"))}
         require(others or text, f"{spec} holds no pictures, and no data in a layout that pixhop reads")
         return _read_files(others or text, tree, request)
-    if metadata := {name: file for name, file in others.items() if Path(name).name == "metadata.csv"}:
-        if (contents := _metadata(metadata, tree, request)) is not None:
-            return contents
+    metadata = {name: file for name, file in others.items() if Path(name).name == "metadata.csv"}
+    if metadata and all(_has_labels(file, request) for file in metadata.values()):
+        return _read_files(metadata, tree, request, shards=True)
     contents = read_folders(pictures, request)
     if not any(len(set(part.labels or ())) > 1 for part in contents.parts.values()):
         top = min((name.count("/") for name in pictures), default=0)
@@ -79,16 +79,10 @@ def _describes_data(name: str) -> bool:
     return bool(_MANIFEST.fullmatch(Path(name).name) or split_within(Path(name).name))
 
 
-def _metadata(files: Tree, tree: Tree, request: Request) -> Contents | None:
-    """Hugging Face's labels. The same file may hold only captions, and then the folders give the classes."""
-    for file in files.values():
-        header = next(sheet.rows(file), sheet.Row(0, [])).cells
-        if (
-            "file_name" not in header
-            or sheet.label_column(dict(enumerate(header)), request.label_column, file.path) is None
-        ):
-            return None
-    return _read_files(files, tree, request, shards=True)
+def _has_labels(metadata: File, request: Request) -> bool:
+    """Hugging Face's metadata.csv may hold only captions, and then the folders give the classes."""
+    header = next((row.cells for row in islice(sheet.rows(metadata), sheet.HEAD_ROWS) if "file_name" in row.cells), [])
+    return bool(header) and sheet.label_column(dict(enumerate(header)), request.label_column, metadata.path) is not None
 
 
 def _read_files(files: Tree, tree: Tree, request: Request, *, shards: bool = False) -> Contents:
@@ -106,8 +100,9 @@ def _read_files(files: Tree, tree: Tree, request: Request, *, shards: bool = Fal
             require(len({Path(file.path).parent for file in group}) == 1, _several(request, group))
             found.append(read_parquet(group, request, split or "train"))
         else:
-            require(shards or len(group) == 1, _several(request, group))
-            found.extend(_read_file(file, tree, request, split or "train") for file in group)
+            copies = len({(Path(file.path).name, file.size()) for file in group}) == 1  # as Kaggle's zips often hold
+            require(shards or copies, _several(request, group))
+            found.extend(_read_file(file, tree, request, split or "train") for file in (group if shards else group[:1]))
     return _joined(found, request)
 
 

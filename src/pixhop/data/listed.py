@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -37,7 +38,9 @@ class ListedPictures(Pictures):
         return len(self.items)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ListedPictures, (self.items, self.known_white, self.facts)
+        """Paths become absolute, as another process may work in another folder."""
+        items = (File(str(Path(item.path).absolute())) if type(item) is File else item for item in self.items)
+        return ListedPictures, (np.fromiter(items, object, len(self)), self.known_white, self.facts)
 
     @property
     def shape(self) -> Shape:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pixhop.arrays import Array
 from pixhop.data import layouts, limits, overlaps
 from pixhop.data.dataset import Dataset, Label, Problem, Split, counted, matched, split_of, taken
 from pixhop.data.listed import KEPT_BYTES, ListedPictures
@@ -38,11 +39,11 @@ def load_dataset(
             replace(request, spec=os.fspath(test), classes=_classes(parts["train"], contents, spec)), problems
         )
 
-    train, classes = _split(parts.pop("train"), contents, request.spec, problems, pattern, KEPT_BYTES)
+    train, classes = _split(parts["train"], contents, request.spec, problems, pattern, KEPT_BYTES)
     splits = {"train": train}
-    for name, part in parts.items():
+    for name in (name for name in SPLITS[1:] if name in parts):
         where = os.fspath(test) if test is not None and name == "test" else f"the {name} split of {request.spec}"
-        _check_alike(train.inputs, part.inputs, where)
+        part = _aligned(parts[name], parts["train"], where)
         if classes and not _is_labelled(part):
             problems.append(Problem("unlabelled", "left out a split without labels", (where,)))
             continue
@@ -52,16 +53,6 @@ def load_dataset(
         splits[name] = _matched(split, own, classes, where, problems) if classes else split
     problems += overlaps.found(splits, classes, pattern)
     return Dataset(name=contents.name or stem(request.spec), classes=classes, problems=problems, **splits)
-
-
-def load_scored(
-    spec: Spec, classes: Sequence[Label], *, label_column: str | None = None
-) -> tuple[Split, list[Problem]]:
-    """The pictures to score a model on, numbered by its `classes`: DATA's test split, its validation split, or all."""
-    request, problems = Request(os.fspath(spec), label_column, classes=classes), list[Problem]()
-    split, own = _split(_scored(request, problems), Contents({}), request.spec, problems, None, KEPT_BYTES)
-    split = _matched(split, own, classes, request.spec, problems)
-    return split, problems + overlaps.found({"test": split}, classes, None)
 
 
 def _compiled(group_by: str | None) -> re.Pattern[str] | None:
@@ -142,8 +133,16 @@ def _some(classes: Sequence[Label]) -> str:
     return ", ".join(map(str, classes[:4])) + (", ..." if len(classes) > 4 else "")
 
 
-def _check_alike(train: object, other: object, where: str) -> None:
-    kinds = [
-        "pictures" if isinstance(inputs, Pictures) else f"{np.shape(inputs)[1]} columns" for inputs in (train, other)
-    ]  # type: ignore[arg-type]
-    require(kinds[0] == kinds[1], f"{where} has {kinds[1]}, and the training data has {kinds[0]}")
+def _aligned(part: Part, train: Part, where: str) -> Part:
+    """The part with its columns in the training data's order, if it is of the same kind."""
+    theirs, ours = _kind(part.inputs), _kind(train.inputs)
+    require(theirs == ours, f"{where} has {theirs}, and the training data has {ours}")
+    if not part.columns or not train.columns or part.columns == train.columns:
+        return part
+    same = set(part.columns) == set(train.columns) and len(set(part.columns)) == len(part.columns)
+    require(same, f"{where} names its columns differently from the training data")
+    return part._replace(inputs=part.inputs[:, list(map(part.columns.index, train.columns))])
+
+
+def _kind(inputs: Pictures | Array) -> str:
+    return "pictures" if isinstance(inputs, Pictures) else counted(inputs.shape[1], "column")

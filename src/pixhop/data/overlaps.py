@@ -55,7 +55,8 @@ def names_of(inputs: Any, rows: Sequence[int] | Array) -> list[str]:
 
 def _keys(names: list[str], pattern: re.Pattern[str]) -> list[object]:
     """The pattern's groups or whole match, in the file's name or else in its path below the folder that all share."""
-    shared = os.path.commonprefix(names).replace(os.sep, "/").rfind("/") + 1
+    start = os.path.commonprefix(names)  # noqa: RUF071  cut back to a whole folder below
+    shared = start.replace(os.sep, "/").rfind("/") + 1
     paths = (name[shared:].replace(os.sep, "/") for name in names)
     matches = (pattern.search(path.rpartition("/")[2]) or pattern.search(path) for path in paths)
     return [match and (match.groups() or match[0]) for match in matches]

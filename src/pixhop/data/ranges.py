@@ -46,10 +46,10 @@ def as_bytes(values: Array, white: float) -> Pixels:
         high = brightest(values)
         require(high <= white * (1 + _SLACK), f"pixels go up to {high:g}, and the model was fitted on 0..{white:g}")
         values = np.rint(values.astype(np.float32) * np.float32(255 / white)).clip(0, 255).astype(np.uint8)
-    return on_white(values) if values.shape[-1] in (2, 4) else values
+    return _on_white(values) if values.shape[-1] in (2, 4) else values
 
 
-def on_white(pixels: Pixels) -> Pixels:
+def _on_white(pixels: Pixels) -> Pixels:
     """Flatten pictures whose last channel is alpha."""
     ink = (255 - pixels[..., :-1]).astype(np.uint16) * pixels[..., -1:]
     return (255 - (ink + 127) // 255).astype(np.uint8)

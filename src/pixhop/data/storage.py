@@ -20,6 +20,17 @@ from pixhop.errors import PixhopError, require
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|tbz2|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 _LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "system volume information"}
 _MAX_TAR_HEADER = 1 << 20
+_START = 16
+_FAULTS: tuple[type[Exception], ...] = (
+    OSError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,10 +38,15 @@ class File:
     path: str  # inside an archive: the archive's path, and then the member's
 
     def open(self) -> IO[bytes]:
-        return Path(self.path).open("rb")
+        return open(self.path, "rb")  # noqa: PTH123  making a Path costs a tenth of decoding a small picture
 
     def size(self) -> int:
-        return Path(self.path).stat().st_size
+        return os.path.getsize(self.path)  # noqa: PTH202
+
+    def start(self) -> bytes:
+        """Enough of the first bytes to tell a format."""
+        with self.open() as stream:
+            return stream.read(_START)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,12 +68,17 @@ class _ZipMember(File):
     member: str
 
     def open(self) -> IO[bytes]:
+        limits.check_unpacked(self.path, self.size(), self.size())
         # Read whole, as the checksum is only compared at the end and seeking in a member unpacks it again.
         with _zip(self.archive).open(self.member) as stream:
             return io.BytesIO(stream.read(self.size()))
 
     def size(self) -> int:
         return _zip(self.archive).getinfo(self.member).file_size
+
+    def start(self) -> bytes:
+        with _zip(self.archive).open(self.member) as stream:
+            return stream.read(_START)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,12 +88,19 @@ class _TarMember(File):
     length: int
 
     def open(self) -> IO[bytes]:
-        with Path(self.archive).open("rb") as stream:
-            stream.seek(self.offset)
-            return io.BytesIO(stream.read(self.length))
+        limits.check_unpacked(self.path, self.length, self.length)
+        return io.BytesIO(self._read(self.length))
 
     def size(self) -> int:
         return self.length
+
+    def start(self) -> bytes:
+        return self._read(min(_START, self.length))
+
+    def _read(self, length: int) -> bytes:
+        with Path(self.archive).open("rb") as stream:
+            stream.seek(self.offset)
+            return stream.read(length)
 
 
 Tree: TypeAlias = dict[str, File]
@@ -111,22 +139,23 @@ def natural(name: str) -> str:
 @contextmanager
 def reading(path: str, *others: type[Exception]) -> Iterator[None]:
     """Turn whatever a damaged container raises into one line that names it."""
+    faults = _FAULTS + others
     try:
         yield
     except PixhopError:
         raise
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        RuntimeError,
-        zlib.error,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-        tarfile.TarError,
-        *others,
-    ) as error:
+    except faults as error:
         raise PixhopError(f"cannot read {path}: {reason(error)}") from error
+
+
+def checked_members(archive: zipfile.ZipFile, path: str, packed: int) -> list[zipfile.ZipInfo]:
+    members = archive.infolist()
+    limits.check_expansion(path, packed, sum(member.file_size for member in members))
+    require(not any(member.flag_bits & 1 for member in members), f"{path} is locked with a password: unpack it first")
+    # Only with these does zipfile stop at the size that a member claims.
+    methods = {member.compress_type for member in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}
+    require(not methods, f"{path} is damaged, or packed with another method than Deflate: unpack it first")
+    return members
 
 
 def reason(error: Exception) -> str:
@@ -170,11 +199,7 @@ def _opened_zip(path: str, *version: int) -> zipfile.ZipFile:
 
 def _zip_members(path: str) -> Iterator[tuple[str, File]]:
     archive = os.path.realpath(path)
-    members = _zip(archive).infolist()
-    limits.check_expansion(path, Path(path).stat().st_size, sum(member.file_size for member in members))
-    for member in members:
-        require(not member.flag_bits & 1, f"{path} is locked with a password: unpack it first")
-        limits.check_unpacked(path, member.compress_size, member.file_size)
+    for member in checked_members(_zip(archive), path, Path(path).stat().st_size):
         if not member.filename.endswith(("/", "\\")) and (name := _inner(_zip_name(member))):
             yield name, _ZipMember(f"{path}/{name}", archive, member.filename)
 
@@ -214,7 +239,6 @@ def _tar_members(path: str) -> Iterator[tuple[str, File]]:
                     else Blob(f"{path}/{name}", archive.fileobj.read(member.size))
                 )
         # tarfile takes a damaged or missing header for the end, and stops short of the checksum.
-        archive.fileobj.seek(archive.offset)
         rest = archive.fileobj.read(_MAX_TAR_HEADER)
         require(rest and not rest.strip(b"\0"), f"cannot read {path}: it is damaged or cut short")
     yield from files.items()

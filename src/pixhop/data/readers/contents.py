@@ -23,6 +23,7 @@ _FILLER = r"[ _-]?(set|data|dataset|images|imgs|split|dir)"
 class Part(NamedTuple):
     inputs: Any  # Pictures or a table
     labels: Sequence[Label] | None  # as the data name them; None where one is missing
+    columns: tuple[str, ...] = ()  # a table's, if it names them
 
 
 @dataclass

@@ -10,6 +10,7 @@ from pixhop.data.storage import Tree
 from pixhop.errors import require
 
 _LOOSE = ""  # stands for the folder itself among its subfolders
+_NO_CLASSES = ("images", "imgs", "pictures", "photos", "unlabelled", "unlabeled")
 
 
 def read_folders(pictures: Tree, request: Request) -> Contents:
@@ -24,7 +25,7 @@ def read_folders(pictures: Tree, request: Request) -> Contents:
         if split := split_called(name):
             require(split not in contents.parts, f"{request.spec} has two folders for the {split} split")
             inner = _subfolders(tree)
-            while (only := _wrapper(inner, request.classes)) and (split == "train" or split_called(only)):
+            while (only := _wrapper(inner, request.classes)) and (split == "train" or _is_no_class(only)):
                 inner = _subfolders(inner[only])
             contents.parts[split] = _classes(inner, contents.problems)
         else:
@@ -54,12 +55,12 @@ def _are_splits(folders: dict[str, Tree]) -> bool:
     splits = [name for name in names if split_called(name)]
     if splits == names:
         return bool(splits) and not _mostly_loose(folders)
-    nested = [name for name in splits if _mostly_nested(folders[name])]
-    return len(splits) > 1 and any(split_called(name) == "train" for name in nested)
+    nested = [name for name in names if _mostly_nested(folders[name])]
+    return any(split_called(name) == "train" for name in nested) and (len(splits) > 1 or len(nested) == 1)
 
 
 def _classes(folders: dict[str, Tree], problems: list[Problem]) -> Part:
-    if _mostly_loose(folders) or (len(folders) == 1 and _is_no_class(*folders)):
+    if _mostly_loose(folders) or (len(folders) == 1 and _is_no_class(next(iter(folders)))):
         return Part(listed_pictures([file for tree in folders.values() for file in tree.values()]), None)
     if _LOOSE in folders:
         problems.append(_ignored(folders.pop(_LOOSE), "outside the class folders"))
@@ -68,10 +69,7 @@ def _classes(folders: dict[str, Tree], problems: list[Problem]) -> Part:
 
 
 def _is_no_class(name: str) -> bool:
-    return (
-        name.lower() in ("images", "imgs", "pictures", "photos", "unlabelled", "unlabeled")
-        or split_called(name) == "test"
-    )
+    return name.lower() in _NO_CLASSES or split_called(name) is not None
 
 
 def _mostly_loose(folders: dict[str, Tree]) -> bool:

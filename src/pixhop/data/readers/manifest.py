@@ -19,7 +19,8 @@ from pixhop.errors import PixhopError, require
 from pixhop.spreadsheet import unguarded
 
 _PATH_NAMES = ("path", "filepath", "imagepath", "filename", "file", "image", "picture", "imagename", "imageid")
-_SPLIT_NAMES = ("split", "set", "subset", "dataset")
+_MAX_COLUMNS = 64  # more are pixels or features, even beside a column of names
+_SPLIT_NAMES = ("split", "set", "subset")
 _NO_LABELS = ("", "id", "index", "unnamed0", "confidence", *_SPLIT_NAMES)
 _ROW_NAME = re.compile(r"(.*)#(train|validation|test):(\d{1,12})(:.*)?", re.DOTALL)
 
@@ -33,14 +34,14 @@ class Layout(NamedTuple):
 def manifest_layout(head: list[Row]) -> Layout | None:
     """Where a manifest's paths are, judged by its first rows. None if it is no manifest."""
     for at, row in enumerate(head):
-        names = list(map(plain, row.cells))
-        named = [names.index(name) for name in _PATH_NAMES if name in names]
-        if named and len(names) < 64:
-            return Layout(row, row.line + 1, named[0])
         for column, cell in enumerate(row.cells):
             if PICTURE_NAME.search(cell) or _ROW_NAME.fullmatch(cell):
                 above = head[at - 1] if at and sum(map(bool, head[at - 1].cells)) > 1 else None
                 return Layout(above, row.line, column)
+        names = list(map(plain, row.cells))
+        named = [names.index(name) for name in _PATH_NAMES if name in names]
+        if named and len(names) < _MAX_COLUMNS and not any(name.isdecimal() for name in names):
+            return Layout(row, row.line + 1, named[0])
     if head and len(head[0].cells) == 2 and plain(head[0].cells[0]) == "id":  # Kaggle's names without their endings
         return Layout(head[0], head[0].line + 1, 0)
     return None
@@ -59,7 +60,6 @@ def read_manifest(
             continue
         where = f"{file.path}, line {line}"
         require(not any(cells[len(headings) :]), f"{where} has more cells than the header: quote commas, name columns")
-        require(not any("\n" in cell for cell in cells[:1]), f"{where} ends a path of several lines: a quote is open")
         cell = dict(enumerate(map(unguarded, cells)))
         own = split if split_at is None else split_called(cell.get(split_at, ""))
         if own is None:

@@ -2,6 +2,7 @@
 
 import re
 import struct
+import tokenize
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from pixhop.arrays import Array
 from pixhop.data import limits
 from pixhop.data.dataset import Label
 from pixhop.data.readers.contents import Contents, Part, Request, split_within, square_side, whole_numbers
-from pixhop.data.storage import File, reading
+from pixhop.data.storage import File, checked_members, reading
 from pixhop.errors import PixhopError, require
 
 _INPUTS = {"x", "images", "image", "imgs", "data", "pictures", "features", "inputs", "arr0"}
@@ -23,7 +24,7 @@ _CLASSES = ("classes", "class_names", "target_names")
 def read_npz(file: File, request: Request, split: str) -> Contents:
     """`split` is for the arrays whose names tell none."""
     try:
-        with reading(file.path):
+        with reading(file.path, SyntaxError, TypeError, tokenize.TokenError):  # NumPy parses a header as Python
             arrays = _npy(file) if file.path.lower().endswith(".npy") else _npz(file)
     except MemoryError as error:
         raise PixhopError(f"{file.path} is damaged or does not fit in memory: {error}") from error
@@ -62,10 +63,11 @@ def _npy(file: File) -> dict[str, Array]:
 def _npz(file: File) -> dict[str, Array]:
     arrays, unpacked = {}, 0
     with file.open() as stream, zipfile.ZipFile(stream) as archive:
-        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+        members = checked_members(archive, file.path, file.size())
         for member in members:
+            archive.open(member).close()  # compares its two copies of the name, lest damage hide the labels
             key = "x" if len(members) == 1 else member.filename.removesuffix(".npy")
-            if not _role(key) and key not in _CLASSES:
+            if not member.filename.endswith(".npy") or not (_role(key) or key in _CLASSES):
                 continue
             stored = member.compress_type == zipfile.ZIP_STORED
             if stored and type(file) is File and member.file_size > limits.FREE_BYTES:

@@ -15,7 +15,7 @@ from pixhop.errors import PixhopError, require
 _NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,]*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_PIXEL = re.compile(r"(?:pixel|pix|px)\d+|(\d+)x(\d+)")
+_PIXEL = re.compile(r"(pixel|pix|px)\d{1,9}|\d{1,9}x\d{1,9}")
 _ROW_NUMBERS = ("", "id", "index", "unnamed0")
 _LEAST_UNNAMED_PIXELS = 64
 
@@ -30,21 +30,22 @@ def read_numbers(path: str, head: list[Row], rows: Iterable[Row], request: Reque
     names = header.cells[:width] if header else [f"column {at + 1}" for at in range(width)]
     headings = dict(enumerate(names + [""] * (width - len(names))))
 
-    label_at = _label_column(headings, header is not None, body, request, path)
-    numbering = [at for at, name in headings.items() if plain(name) in _ROW_NUMBERS and at != label_at and at < 2]
-    columns = [at for at in headings if at != label_at and at not in numbering]
-    require(columns, f"{path} has no columns of numbers")
+    pixels = _pixel_columns(headings)
+    label_at = _label_column(headings, header is not None, pixels, body, request, path)
+    others = [at for at in headings if at != label_at]
+    columns = pixels or [at for at in others if _is_measured(headings[at], at, body)]
+    require(columns, f"{path} has neither paths of pictures nor columns of numbers")
     data = (row for row in rows if row.line > head[0].line - (not header) and row.cells != (header and header.cells))
     table, labels = _parsed(path, data, headings, columns, label_at)
 
-    contents = Contents({})
-    if numbering:
-        left_out = tuple(headings[at] or f"column {at + 1}" for at in numbering)
-        contents.problems.append(Problem("ignored", f"left out the row numbers of {path}", left_out))
-    shape = _picture_shape([headings[at] for at in columns], table, request.tables)
+    contents, names = Contents({}), [headings[at] for at in columns]
+    if left_out := tuple(headings[at] or f"column {at + 1}" for at in sorted(set(others) - set(columns))):
+        contents.problems.append(Problem("ignored", f"left out the row numbers and text in {path}", left_out))
+    shape = _named_shape(names, path) if pixels else _unnamed_shape(table, request.tables)
     require(shape or request.tables, f"{path} is a table, and this needs pictures: paths and labels, or rows of pixels")
     inputs = request.pictures(table.reshape(-1, *shape, 1), split, path) if shape else table.astype(np.float64)
-    contents.parts[split] = Part(inputs, None if label_at is None else _typed(labels, path))
+    known = tuple(map(plain, names)) if header and not shape else ()
+    contents.parts[split] = Part(inputs, None if label_at is None else _typed(labels, path), known)
     return contents
 
 
@@ -61,22 +62,40 @@ def _is_header(head: list[Row]) -> bool:
     return any(a and not _NUMBER.fullmatch(a) and _NUMBER.fullmatch(b) for a, b in zip(first, second, strict=False))
 
 
-def _label_column(headings: dict[int, str], named: bool, body: list[Row], request: Request, path: str) -> int | None:
+def _pixel_columns(headings: dict[int, str]) -> list[int]:
+    """The columns called pixel0 or 1x1 and so on, in the order of their numbers, if most are."""
+    places = {at: _place(name) for at, name in headings.items() if _PIXEL.fullmatch(plain(name))}
+    return sorted(places, key=places.__getitem__) if 2 * len(places) > len(headings) else []
+
+
+def _place(heading: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", heading)]
+
+
+def _is_measured(heading: str, at: int, body: list[Row]) -> bool:
+    """Whether a column is neither row numbers nor text."""
+    starts = {row.cells[at][:1] for row in body if at < len(row.cells) and row.cells[at].lower() != "nan"} - {""}
+    return not (at < 2 and plain(heading) in _ROW_NUMBERS) and not (starts and all(map(str.isalpha, starts)))
+
+
+def _label_column(
+    headings: dict[int, str], named: bool, pixels: list[int], body: list[Row], request: Request, path: str
+) -> int | None:
     if not named and request.label_column and request.label_column.isdecimal():
         return label_column(headings, f"column {request.label_column}", path)
+    if pixels:
+        others = {
+            at: headings[at] for at in sorted(headings.keys() - pixels) if plain(headings[at]) not in _ROW_NUMBERS
+        }
+        return label_column(others, request.label_column, path, guess=True)
     if (found := label_column(headings, request.label_column, path)) is not None:
         return found
-    others = {at: name for at, name in headings.items() if not _PIXEL.fullmatch(plain(name))}
-    if len(others) < len(headings):
-        return label_column(
-            {at: name for at, name in others.items() if plain(name) not in _ROW_NUMBERS}, None, path, guess=True
-        )
-    pixels = len(headings) - 1
-    if not (pixels >= _LEAST_UNNAMED_PIXELS and square_side(pixels)) or (named and request.tables):
+    last_at = len(headings) - 1
+    if not (last_at >= _LEAST_UNNAMED_PIXELS and square_side(last_at)) or (named and request.tables):
         return None
     # Unnamed pixels have their label first, unless only the last column looks like one.
-    first, last = ({row.cells[at] for row in body if len(row.cells) > at} for at in (0, pixels))
-    return pixels if len(first) == 1 < len(last) and first <= {"0", "255"} else 0
+    first, last = ({row.cells[at] for row in body if len(row.cells) > at} for at in (0, last_at))
+    return last_at if len(first) == 1 < len(last) and first <= {"0", "255"} else 0
 
 
 def _parsed(
@@ -88,8 +107,7 @@ def _parsed(
     def refuse(line: int, cells: list[str]) -> NoReturn:
         at = next(at for at in columns if not np.isfinite(_number(cells[at])))
         cause = f"holds {cells[at]!r}, which is not a plain number" if cells[at] else "is empty"
-        hint = " (if it is the labels, give --label-column)" if label_at is None and cells[at][:1].isalpha() else ""
-        raise PixhopError(f"{path}, line {line}: {headings[at]} {cause}{hint}")
+        raise PixhopError(f"{path}, line {line}: {headings[at]} {cause}")
 
     for line, cells in rows:
         if len(cells) < width - (label_at == width - 1) or any(cells[width:]):
@@ -130,12 +148,14 @@ def _typed(labels: list[str], path: str) -> list[Label]:
     return [int(numbers[label]) if label else None for label in labels]
 
 
-def _picture_shape(headings: list[str], table: Array, tables: bool) -> tuple[int, int] | None:
-    matches = [_PIXEL.fullmatch(plain(heading)) for heading in headings]
-    if all(matches) and matches[-1] and matches[-1][1]:
-        height, width = int(matches[-1][1]), int(matches[-1][2])
-        if height * width == len(headings):
-            return height, width
-    side = square_side(len(headings))
-    unnamed = len(headings) >= _LEAST_UNNAMED_PIXELS and (table.dtype == np.uint8 or not tables)
-    return (side, side) if side and (all(matches) or unnamed) and table.min() >= 0 else None
+def _named_shape(headings: list[str], path: str) -> tuple[int, int]:
+    side, last = square_side(len(headings)) or 0, _place(headings[-1])
+    height, width = last if len(last) == 2 else (side, side)
+    require(height * width == len(headings), f"{path}: {len(headings)} pixels are no square: name them 1x1, 1x2, ...")
+    return height, width
+
+
+def _unnamed_shape(table: Array, tables: bool) -> tuple[int, int] | None:
+    side = square_side(table.shape[1])
+    like_pixels = table.dtype == np.uint8 or (not tables and table.min() >= 0)
+    return (side, side) if side and like_pixels and table.shape[1] >= _LEAST_UNNAMED_PIXELS else None

@@ -28,14 +28,14 @@ def rows(file: File) -> Iterator[Row]:
     """The rows that hold anything, without the spaces around their cells."""
     lines = _lines(file)
     head = list(islice(lines, HEAD_ROWS))
-    reader = csv.reader(chain(head, lines), delimiter=_delimiter(head), skipinitialspace=True)
+    reader = csv.reader(chain(head, lines), delimiter=_delimiter(head), skipinitialspace=True, strict=True)
     try:
         for cells in reader:
             cells = list(map(str.strip, cells))
             if any(cells) and not (reader.line_num == 1 and cells[0].startswith("sep=")):
                 yield Row(reader.line_num, cells)
     except csv.Error as error:
-        raise PixhopError(f"{file.path}, line {reader.line_num}: {error}") from error
+        raise PixhopError(f"{file.path}, line {reader.line_num}: a quote is out of place ({error})") from error
 
 
 def plain(heading: str) -> str:
