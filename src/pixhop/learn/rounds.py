@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from pixhop import threads
 from pixhop.arrays import Array, Floats, Integers
 from pixhop.learn.boosting import Curve, TreePlan
 from pixhop.learn.calibration import calibrated
@@ -112,11 +113,12 @@ def _table(lnt: tuple[Affine, ...], new: Integers, raw: Integers, batch: Batch) 
 
 
 def _scores(decision: Round, classes: int, batch: Batch) -> Floats:
-    return decision.scores(batch.x, classes)
+    # Every tree visits every row, so a few rows at a time stay in the cache.
+    return np.concatenate([decision.scores(batch.x[span], classes) for span in threads.spans(len(batch.x), 64)])
 
 
 def _entropies(decision: Round, classes: int, batch: Batch) -> Floats:
-    return entropy(softmax(decision.scores(batch.x, classes)))
+    return entropy(softmax(_scores(decision, classes, batch)))
 
 
 def _hardest(entropies: Floats, labels: Integers, share: float) -> Array:

@@ -1,0 +1,154 @@
+"""The systems of the LNT paper, as settings of the pipeline."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from pixhop.data.pictures import Pictures
+from pixhop.learn.boosting import TreePlan
+from pixhop.learn.channelwise import ChannelwisePlan
+from pixhop.learn.lnt import SplitLnt
+from pixhop.learn.recipe import Recipe
+from pixhop.learn.rounds import DecisionPlan, RoundPlan
+from pixhop.model.hog import Hog
+from pixhop.model.preparation import Preparation
+from pixhop.options import LntKind, Options
+
+# The paper gives none of these. They were chosen on a validation part of its training sets.
+TREES = TreePlan(eta=0.3, bins=32, team=100, subsample=0.6, l2=1, min_child_weight=0.1, patience=100)
+PENALTY = 0.1
+
+LOW_RANK = 200  # the most singular vectors, and the most features, of the low-rank LNT
+_HELD_ROWS = 3000
+
+
+class Size(NamedTuple):
+    """An entry of Table II."""
+
+    depth: int
+    rounds: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    channels: tuple[int, int, int]  # Table I
+    hog: Hog | None
+    baseline: Size
+    one_round: dict[LntKind, Size]
+    two_rounds: dict[LntKind, tuple[Size, Size]]
+    c1: float
+    c2: dict[LntKind, float]
+    basic_features: int | None = None  # None takes all the splits
+    l2: float = TREES.l2
+
+
+SETS = {
+    "mnist": Settings(
+        channels=(25, 256, 652),
+        hog=None,
+        baseline=Size(3, 500),
+        one_round={"basic": Size(2, 500), "low-rank": Size(2, 500)},
+        two_rounds={"basic": (Size(2, 500), Size(2, 200)), "low-rank": (Size(2, 350), Size(2, 200))},
+        c1=0.2,
+        c2={"basic": 0.02, "low-rank": 0.025},
+        basic_features=200,
+    ),
+    "fashion-mnist": Settings(
+        channels=(25, 210, 469),
+        hog=Hog(cell=4),
+        baseline=Size(5, 1000),
+        one_round={"basic": Size(3, 2000), "low-rank": Size(3, 1500)},
+        two_rounds={"basic": (Size(4, 500), Size(4, 1200)), "low-rank": (Size(4, 500), Size(3, 2000))},
+        c1=0.6,
+        c2={"basic": 0.2, "low-rank": 0.3},
+        l2=30,
+    ),
+    "cifar-10": Settings(
+        channels=(69, 576, 1441),
+        hog=Hog(cell=8),
+        baseline=Size(4, 3000),
+        one_round={"basic": Size(3, 3000), "low-rank": Size(3, 2500)},
+        two_rounds={"basic": (Size(4, 1500), Size(4, 1500)), "low-rank": (Size(4, 1500), Size(3, 2000))},
+        c1=0.8,
+        c2={"basic": 0.2, "low-rank": 0.2},
+        l2=100,
+    ),
+}
+
+
+def paper_recipe(options: Options, pictures: Pictures) -> Recipe:
+    """Without `rounds` and `lnt`, the paper's best system: two rounds with the low-rank LNT."""
+    channels = pictures.shape[2]
+    height, width = options.size or ((28, 28) if pictures.shape[:2] == (28, 28) else (32, 32))
+    settings = _named(options.paper_set) or _for_other_data(channels)
+    lnt = options.lnt or "low-rank"
+    return Recipe(
+        preparation=Preparation(height=height, width=width, channels=channels, crop=options.crop, white=pictures.white),
+        hops=ChannelwisePlan(counts=settings.channels, max_cells=1),
+        hog=_fitting(settings.hog, height, width),
+        decision=_system(settings, options.rounds or (1 if lnt == "none" else 2), lnt, len(pictures)),
+    )
+
+
+def held_share(rows: int) -> float:
+    """Enough rows to stop boosting and to place the gate by."""
+    return min(0.15, _HELD_ROWS / rows)
+
+
+def round_plan(lnt: LntKind, trees: TreePlan, basic_features: int | None = None) -> RoundPlan:
+    if lnt == "none":
+        return RoundPlan(trees=trees)
+    if lnt == "basic":
+        return RoundPlan(lnt=SplitLnt(penalty=PENALTY), generated=basic_features, trees=trees)
+    return RoundPlan(lnt=SplitLnt(penalty=PENALTY, rank=LOW_RANK), generated=LOW_RANK, trees=trees)
+
+
+def _system(settings: Settings, rounds: int, lnt: LntKind, rows: int) -> DecisionPlan:
+    def plan(kind: LntKind, size: Size) -> RoundPlan:
+        trees = replace(TREES, depth=size.depth, rounds=size.rounds, l2=settings.l2)
+        return round_plan(kind, trees, settings.basic_features)
+
+    if rounds == 1:
+        return DecisionPlan(
+            first=plan(lnt, settings.one_round.get(lnt, settings.baseline)), held_share=held_share(rows)
+        )
+    like: LntKind = "basic" if lnt == "none" else lnt  # the paper has no second round without LNT
+    first, second = settings.two_rounds[like]
+    return DecisionPlan(
+        first=plan("none", first),
+        second=plan(lnt, second),
+        hard_share=settings.c1,
+        gate_share=settings.c2[like],
+        held_share=held_share(rows),
+    )
+
+
+def _named(name: str | None) -> Settings | None:
+    """Fashion_MNIST and cifar-10-batches-bin are the paper's sets too."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"[\W_]|batches-bin$", "", text.lower())
+
+    return next((settings for known, settings in SETS.items() if letters(known) == letters(name or "")), None)
+
+
+def _for_other_data(channels: int) -> Settings:
+    """The channels and HOG of the paper's grey or colour set, with fewer trees and a wider gate."""
+    size = Size(3, 300)
+    return replace(
+        SETS["cifar-10" if channels == 3 else "fashion-mnist"],
+        baseline=size,
+        one_round={},
+        two_rounds={"basic": (size, size), "low-rank": (size, size)},
+        c1=0.8,
+        c2={"basic": 0.3, "low-rank": 0.3},
+        l2=TREES.l2,
+    )
+
+
+def _fitting(hog: Hog | None, height: int, width: int) -> Hog | None:
+    """Cells grow with pictures past the paper's 32 pixels, so the features do not. Slivers get no HOG."""
+    if not hog:
+        return None
+    cell = max(hog.cell, hog.cell * max(height, width) // 32)
+    return replace(hog, cell=cell) if cell * hog.block <= min(height, width) else None
