@@ -17,7 +17,7 @@ from PIL import Image
 
 import pixhop
 from pixhop import threads
-from pixhop.cli.app import run
+from pixhop.cli.app import main, run
 from pixhop.cli.options import parse_bytes, parse_size
 from pixhop.data import streaming
 from pixhop.learn import pipeline
@@ -262,6 +262,13 @@ def test_inspect_adds_up_its_stages(cli):
     assert all(result[key] == sum(stage[key] for stage in result["stages"]) for key in ("parameters", "macs"))
     assert re.search(r"hop 1 .* 6×6×3 +78 +10,800\n", cli("inspect", "m.pixhop").out)
     assert "rows of 6 numbers" in cli("inspect", "r.pixhop").out
+
+
+def test_a_fault_of_our_own_is_one_line_too(capsys, monkeypatch):
+    monkeypatch.setattr("pixhop.cli.app.run", lambda arguments: 1 / 0)
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    assert re.fullmatch("pixhop: error: unexpected ZeroDivisionError.*\n", capsys.readouterr().err)
 
 
 def test_version_and_help(cli):

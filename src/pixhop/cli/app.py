@@ -20,7 +20,12 @@ _INTERRUPTED = 130
 def main() -> NoReturn:
     # A file name need not be valid text, nor a class name fit the terminal's encoding.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    try:
+        sys.exit(run(sys.argv[1:]))
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        sys.exit(_failed(f"unexpected {type(error).__name__}: {error} (PYTHONDEVMODE=1 shows where)"))
 
 
 def run(arguments: Sequence[str]) -> int:
