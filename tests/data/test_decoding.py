@@ -1,11 +1,13 @@
 """A picture gives the same pixels however it was saved."""
 
+import io
 import pickle
 from dataclasses import replace
 
 import numpy as np
 import pillow_heif
 import pytest
+import tifffile
 from data.makers import png, saved, write
 from PIL import Image, ImageOps
 
@@ -37,6 +39,12 @@ def deep(pixels, white):
 
 def deep_colour_png(white):
     return png(32, 24, 16, 2, b"".join(b"\0" + row.astype(">u2").tobytes() for row in deep(COLOUR, white)))
+
+
+def deep_colour_tiff(**options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, deep(COLOUR, 4095), photometric="rgb", **options)
+    return file.getvalue()
 
 
 def heic():
@@ -74,6 +82,8 @@ WAYS = {
     "12-bit PGM": (lambda: b"P5 32 24 4095\n" + deep(GREY, 4095).astype(">u2").tobytes(), GREY, 0),
     "16-bit colour": (lambda: deep_colour_png(65535), COLOUR, 0),
     "12 bits in 16-bit colour": (lambda: deep_colour_png(4095), COLOUR, 0),
+    "12 bits in a colour TIFF": (lambda: deep_colour_tiff(byteorder=">"), COLOUR, 0),
+    "12 bits in a compressed colour TIFF": (lambda: deep_colour_tiff(compression="zlib"), COLOUR, 0),
     "float TIFF": (lambda: saved(np.float32(GREY / 255), "TIFF"), GREY, 0),
 }
 
@@ -101,6 +111,12 @@ def test_a_dark_frame_keeps_the_range_of_its_set(tmp_path):
     assert np.array_equal(as_pictures([tmp_path / "dark.png"]).prepared(fitted)[0, ..., 0], GREY // 32)
     with pytest.raises(PixhopError, match=r"bright.png: .*fitted on 0\.\.4095"):
         as_pictures([tmp_path / "bright.png"]).prepared(replace(WHOLE, white=4095))
+
+
+def test_a_few_deep_files_among_ordinary_ones_keep_their_own_ranges(tmp_path):
+    files = [saved(deep(GREY, 65535)), saved(deep(GREY, 4095)), *[saved(GREY)] * 3]
+    pictures = as_pictures(sorted(write(tmp_path, {f"{at}.png": file for at, file in enumerate(files)}).iterdir()))
+    assert (pictures.prepared(replace(WHOLE, white=pictures.white)) == GREY[..., None]).all()
 
 
 @pytest.mark.parametrize("side", [32, 128])

@@ -51,7 +51,12 @@ class ListedPictures(Pictures):
     @property
     def white(self) -> float:
         if self.known_white is None:
-            self.known_white = float(self._facts()["white"].max(initial=0)) or 255.0
+            whites = self._facts()["white"]
+            # A few deep files among ordinary ones are not one sensor's, and each keeps its own range.
+            strays = 2 * np.count_nonzero(whites) < len(whites) and not isinstance(
+                self.items[whites.argmax()], np.ndarray
+            )
+            self.known_white = 255.0 if strays or not whites.any() else float(whites.max())
         return self.known_white
 
     @property

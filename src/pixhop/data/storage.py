@@ -5,6 +5,7 @@ import lzma
 import os
 import re
 import tarfile
+import threading
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ _ARCHIVE = re.compile(r"\.(zip|tar|tgz|tbz2|txz|tar\.(gz|bz2|xz))$", re.IGNORECA
 _LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "system volume information"}
 _MAX_TAR_HEADER = 1 << 20
 _START = 16
+_ZIP_LOCK = threading.Lock()  # members share one file, and zipfile does not promise that threads can
 _FAULTS: tuple[type[Exception], ...] = (
     OSError,
     EOFError,
@@ -70,14 +72,14 @@ class _ZipMember(File):
     def open(self) -> IO[bytes]:
         limits.check_unpacked(self.path, self.size(), self.size())
         # Read whole, as the checksum is only compared at the end and seeking in a member unpacks it again.
-        with _zip(self.archive).open(self.member) as stream:
+        with _ZIP_LOCK, _zip(self.archive).open(self.member) as stream:
             return io.BytesIO(stream.read(self.size()))
 
     def size(self) -> int:
         return _zip(self.archive).getinfo(self.member).file_size
 
     def start(self) -> bytes:
-        with _zip(self.archive).open(self.member) as stream:
+        with _ZIP_LOCK, _zip(self.archive).open(self.member) as stream:
             return stream.read(_START)
 
 
