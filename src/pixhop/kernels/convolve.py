@@ -36,8 +36,8 @@ def _or_zeros(parents: Integers | None, count: int) -> Integers:
 
 @kernel
 def aligned_zeros(count: int) -> Floats:
-    """Floats that start on a cache line, where a vector costs one load and not two."""
-    spare = np.zeros(count + 16, np.float32)
+    """Floats that start on a cache line, where a vector costs one load, and that a load may overrun."""
+    spare = np.zeros(count + 16 + LANES, np.float32)
     skip = np.intp(-spare.ctypes.data % 64) // 4
     return spare[skip : skip + count]
 

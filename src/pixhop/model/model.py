@@ -26,7 +26,6 @@ class Extractor:
 
     hops: tuple[Hop, ...] = ()
     hog: Hog | None = None
-    mirrored: bool = False  # average the features of the picture and of its left-right mirror image
 
     def __call__(self, pixels: Pixels) -> Floats:
         step = max(1, _HANDFUL_PIXELS // (pixels.shape[1] * pixels.shape[2]))
@@ -61,10 +60,6 @@ class Extractor:
         require(not self.hops or self.hops[-1].cells, "the last hop gives no features")
 
     def _handful(self, pixels: Pixels) -> Floats:
-        features = self._one_view(pixels)
-        return (features + self._one_view(pixels[:, :, ::-1])) * np.float32(0.5) if self.mirrored else features
-
-    def _one_view(self, pixels: Pixels) -> Floats:
         pictures, *maps = self.maps(pixels)
         parts = [hop.features(output) for hop, output in zip(self.hops, maps, strict=True) if hop.cells]
         if self.hog:
