@@ -45,7 +45,7 @@ def chunks(paths: Iterable[str | os.PathLike[str]], preparation: Preparation) ->
 
 def pictures_under(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Pictures]:
     """The same pictures, not yet read. A missing path stops it before anything is given."""
-    specs = list(map(os.fspath, paths))
+    specs = [os.fspath(path) for path in paths]
     for spec in specs:
         require(spec and (Path(spec).exists() or named.is_named(spec)), f"{spec}: no such file or folder")
     for single, run in groupby(specs, _is_one_picture):
