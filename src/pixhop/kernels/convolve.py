@@ -181,3 +181,25 @@ def affine(table: Floats, columns: Integers, weights: Floats, blocks: Integers, 
     starts = np.arange(len(table)) * table.shape[1]
     product(table.ravel(), starts, columns, weights, blocks, rectifier, False, out, out[:0])
     return out
+
+
+@kernel
+def weighted_sums(table: Floats, weights: Floats) -> Floats:
+    """table.T @ weights. The same product, with the roles of its two tables of offsets swapped."""
+    width, outputs = table.shape[1], weights.shape[1]
+    total, part = np.zeros((width, outputs), np.float32), np.empty((width, outputs), np.float32)
+    columns, parents = np.arange(width), np.zeros(outputs, np.intp)
+    for start in range(0, len(table), 64):  # few enough rows for their columns to share cache lines
+        count = min(64, len(table) - start)
+        rows = np.zeros((count + 1, outputs), np.float32)
+        for row in range(count):
+            for output in range(outputs):
+                rows[row, output] = weights[start + row, output]
+        packed, blocks = _pack(rows, parents)
+        product(
+            table.ravel(), columns, np.arange(start, start + count) * width, packed, blocks, 0, False, part, part[:0]
+        )
+        for column in range(width):
+            for output in range(outputs):
+                total[column, output] += part[column, output]
+    return total

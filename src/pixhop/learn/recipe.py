@@ -1,11 +1,13 @@
-"""What users ask for, and the settings of the pipeline that follow from it."""
+"""The settings of the pipeline. Presets and the paper's systems are different values of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
+from pixhop.learn.augmentation import Distortion
 from pixhop.learn.rounds import DecisionPlan
 from pixhop.learn.source import Source
 from pixhop.model.hog import Hog
+from pixhop.model.model import Scalar
 from pixhop.model.preparation import Preparation
 from pixhop.model.stages import Hop
 
@@ -21,3 +23,8 @@ class Recipe:
     hops: HopPlan
     hog: Hog | None = None
     decision: DecisionPlan
+    copies: int = 0  # distorted ones of each picture, for the decision to learn from
+    distortion: Distortion = field(default_factory=Distortion)
+    folded: bool = False  # the hops have twin atoms, and the decision sees their sums
+    int8: bool = False
+    findings: dict[str, Scalar] = field(default_factory=dict)  # what the data were found to need, for people to read

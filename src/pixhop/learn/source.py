@@ -10,6 +10,9 @@ import numpy as np
 
 from pixhop import progress, threads
 from pixhop.arrays import Array, Integers
+from pixhop.data.dataset import Split
+from pixhop.data.pictures import Pictures
+from pixhop.model.preparation import Preparation
 
 Statistic = TypeVar("Statistic")
 
@@ -52,6 +55,15 @@ class Source:
         labels, ids = np.zeros(len(x), np.intp) if y is None else y, np.arange(len(x))
         spans = threads.spans(len(x), BATCH_ROWS)
         return cls(tuple(Part(partial(np.asarray, x[span]), labels[span], ids[span]) for span in spans))
+
+    @classmethod
+    def of_pictures(cls, split: Split, preparation: Preparation, seed: int) -> Self:
+        """Prepared pictures in shuffled order, so that no batch depends on how the files were sorted."""
+        assert split.labels is not None
+        order = np.random.default_rng(seed).permutation(len(split))
+        batches = (np.sort(rows) for rows in np.array_split(order, -(-len(order) // BATCH_ROWS)))
+        read = partial(_prepared, preparation)
+        return cls(tuple(Part(partial(read, split.inputs.take(rows)), split.labels[rows], rows) for rows in batches))
 
     def __len__(self) -> int:
         return sum(len(part.y) for part in self.parts)
@@ -97,8 +109,11 @@ class Source:
 
     def sample(self, count: int, seed: int) -> Batch:
         """At most `count` rows drawn evenly from all, in their order."""
-        wanted = np.random.default_rng(seed).permutation(len(self)) < count
-        return Batch.joined(list(self.where(wanted).each(Batch._make)))
+        return self.where(np.random.default_rng(seed).permutation(len(self)) < count).whole()
+
+    def whole(self) -> Batch:
+        """All the rows at once, for a source that is known to be small."""
+        return Batch.joined(list(self.each(Batch._make)))
 
 
 def _applied(function: Callable[[Batch], Any], part: Part) -> Any:
@@ -107,3 +122,7 @@ def _applied(function: Callable[[Batch], Any], part: Part) -> Any:
 
 def _picked(read: Callable[[], Array], mask: Array) -> Array:
     return read()[mask]
+
+
+def _prepared(preparation: Preparation, pictures: Pictures) -> Array:
+    return pictures.prepared(preparation)

@@ -1,0 +1,66 @@
+"""The one way from labelled pictures to a Model."""
+
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pixhop import threads
+from pixhop.arrays import Floats
+from pixhop.data.dataset import Split
+from pixhop.data.splitting import held_out
+from pixhop.learn import mirror
+from pixhop.learn.paper import paper_recipe
+from pixhop.learn.presets import preset_recipe
+from pixhop.learn.quantising import shrunk
+from pixhop.learn.recipe import Recipe
+from pixhop.learn.rounds import History
+from pixhop.learn.source import Batch, Source
+from pixhop.model.model import Extractor, Model, Scalar
+from pixhop.options import Options
+
+
+class Trained(NamedTuple):
+    model: Model
+    history: History
+
+
+def train(split: Split, classes: tuple[Scalar, ...], options: Options, validation: Split | None = None) -> Trained:
+    """Settings are chosen on `validation`, or else on a part of `split` that is held out."""
+    with threads.serial_blas():
+        if options.preset == "paper":
+            recipe = paper_recipe(options, split.inputs)
+        else:
+            recipe = preset_recipe(options, split, len(classes))
+        model, history = follow(recipe, split, validation, classes, options.seed)
+    asked = {name: getattr(options, name) for name in ("preset", "seed", "rounds", "lnt", "max_flash", "max_ram")}
+    settings = {name: value for name, value in asked.items() if value is not None} | recipe.findings
+    return Trained(replace(model, settings=settings), history)
+
+
+def follow(recipe: Recipe, split: Split, validation: Split | None, classes: tuple[Scalar, ...], seed: int) -> Trained:
+    if not validation:
+        held = held_out(split.labels, split.groups, recipe.decision.held_share, seed)
+        split, validation = split.take(~held), split.take(held)
+    pictures = Source.of_pictures(split, recipe.preparation, seed).kept("Preparing pictures")
+    unseen = Source.of_pictures(validation, recipe.preparation, seed).kept() if validation else None
+
+    extractor = Extractor(hops=recipe.hops.fit(pictures, len(classes), seed), hog=recipe.hog)
+    features = partial(_features_of_copies, recipe, extractor, seed)
+    rounds, gate, history = recipe.decision.fit(features(pictures), unseen and features(unseen), len(classes), seed)
+    if recipe.folded:
+        rounds = tuple(mirror.unfold_round(extractor.hops, decision) for decision in rounds)
+    model = Model(preparation=recipe.preparation, extractor=extractor, classes=classes, rounds=rounds, gate=gate)
+    return Trained(shrunk(model) if recipe.int8 else model, history)
+
+
+def _features_of_copies(recipe: Recipe, extractor: Extractor, seed: int, pictures: Source) -> Source:
+    keys = np.random.default_rng(seed).integers(2**62, size=recipe.copies).tolist()
+    copies = sum((pictures.map(partial(recipe.distortion, key)) for key in keys), pictures)
+    return copies.map(partial(_features, extractor, recipe.folded)).kept("Extracting features")
+
+
+def _features(extractor: Extractor, folded: bool, batch: Batch) -> Floats:
+    features = extractor(batch.x)
+    return mirror.fold_features(extractor.hops, features) if folded else features

@@ -1,0 +1,151 @@
+"""What a set needs, found by trying each choice on a small hop and ridge regression.
+
+Every picture is scored by a regression that left it out, which has a closed form, so even a few dozen give a verdict.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, get_args
+
+import numpy as np
+import scipy.linalg
+
+from pixhop import threads
+from pixhop.arrays import Array, Floats, Integers, Pixels
+from pixhop.data.dataset import Split
+from pixhop.kernels.convolve import padded
+from pixhop.learn import balance
+from pixhop.learn.atoms import Dictionary, Layer
+from pixhop.learn.augmentation import Symmetry, reflected
+from pixhop.learn.calibration import calibrated
+from pixhop.learn.geometry import first_stride, grid, working_sizes
+from pixhop.model.model import Extractor
+from pixhop.model.preparation import Preparation
+from pixhop.options import Options
+
+_PICTURES = 1200
+_PENALTY = 0.1
+_SURE = 2.0  # standard errors
+_RECOGNISED = 0.5
+_PLACELESS = 0.8
+_HARM = 0.25  # nats; two classes that merge lose 0.69 each
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    preparation: Preparation
+    placeless: bool  # where things are in a picture does not matter, as in textures
+    symmetries: tuple[Symmetry, ...]  # these keep a picture in its class
+    error: float  # of the best trial
+
+
+class _Trial(NamedTuple):
+    preparation: Preparation
+    pixels: Pixels
+    extractor: Extractor
+    features: Floats
+    scores: Array
+    losses: Array
+
+
+def survey(options: Options, split: Split) -> Needs:
+    sample = _sample(split, options.seed)
+    assert sample.labels is not None
+    pictures, labels = split.inputs, sample.labels
+    sizes = [options.size] if options.size else working_sizes(*pictures.shape[:2])
+    plain = Preparation(height=1, width=1, channels=pictures.shape[2], crop=options.crop, white=pictures.white)
+    smallest, *larger = (replace(plain, height=height, width=width) for height, width in sizes)
+    smallest.check()
+    best = _try(sample, options.seed, False, smallest)
+
+    square = smallest.height == smallest.width
+    candidates = [symmetry for symmetry in get_args(Symmetry) if square or symmetry != "transpose"]
+    verdicts = threads.each(partial(_is_safe, best, labels), candidates)
+    symmetries = tuple(symmetry for symmetry, safe in zip(candidates, verdicts, strict=True) if safe)
+    rolled = np.roll(best.pixels, (smallest.height // 2, smallest.width // 2), axis=(1, 2))
+    placeless = _recognised(best, labels, best.extractor(rolled)) > _PLACELESS
+
+    trials = threads.each(partial(_try, sample, options.seed, placeless), [smallest] * placeless + larger)
+    best = next(trials) if placeless else best
+    for trial in trials:
+        best = trial if _lead(trial.losses, best.losses) > _SURE else best
+    if plain.channels == 3:
+        grey = _try(sample, options.seed, placeless, replace(best.preparation, channels=1))
+        best = grey if _lead(grey.losses, best.losses) > _SURE else best
+    error = float((best.scores.argmax(axis=1) != labels).mean())
+    return Needs(preparation=best.preparation, placeless=placeless, symmetries=symmetries, error=error)
+
+
+def _sample(split: Split, seed: int) -> Split:
+    """One picture from each group, or a picture that is left out would be recognised by its twin."""
+    assert split.labels is not None
+    classes = int(split.labels.max()) + 1
+    rows = np.unique(split.groups * classes + split.labels, return_index=True)[1]
+    chosen = balance.drawn(split.labels[rows], max(_PICTURES, 4 * classes), np.random.default_rng(seed))
+    return split.take(np.unique(rows[chosen]))
+
+
+def _try(sample: Split, seed: int, placeless: bool, preparation: Preparation) -> _Trial:
+    assert sample.labels is not None
+    pixels, stride = sample.inputs.prepared(preparation), first_stride(preparation.height, preparation.width)
+    # Textures need every small window. Shapes need fewer and larger ones.
+    atoms, window, stride = (128, stride + 2, stride) if placeless else (64, 4 * stride, 2 * stride)
+    layer = Layer(
+        atoms=atoms, window=window, pad=1, stride=stride, guide=(1, 1), steps=0, coefficients=48, whitening=0.4,
+        threshold=0.3,
+    )  # fmt: skip
+    maps = padded(Extractor().maps(pixels[:: len(pixels) // 100 + 1])[0], layer.pad)
+    hop = Dictionary(layer, maps, None, np.random.default_rng(seed)).frozen()
+    cells = grid(hop.output_shape(preparation.shape), 1 if placeless else 3)
+    extractor = Extractor(hops=(replace(hop, cells=cells),))
+    features = extractor(pixels)
+    scores = _left_out_scores(features, sample.labels)[0]
+    return _Trial(preparation, pixels, extractor, features, scores, calibrated(scores, sample.labels)[1])
+
+
+def _is_safe(trial: _Trial, labels: Integers, symmetry: Symmetry) -> bool:
+    """Whether reflected pictures are still recognised, and ignoring the reflection helps without hurting any class."""
+    features = trial.extractor(reflected(trial.pixels, symmetry))
+    if _recognised(trial, labels, features) < _RECOGNISED:
+        return False
+    losses = calibrated(_left_out_scores(trial.features + features, labels)[0], labels)[1]
+    # Left and right arrows among forty other signs would not show in the mean.
+    for own in (labels == label for label in np.unique(labels)):
+        if (losses - trial.losses)[own].mean() > _HARM and _lead(trial.losses[own], losses[own]) > _SURE:
+            return False
+    return _lead(losses, trial.losses) > _SURE
+
+
+def _recognised(trial: _Trial, labels: Integers, changed: Floats) -> float:
+    """How much of the accuracy beyond chance survives a change to the pictures. Classes count equally."""
+    counts = np.bincount(labels)
+    weights, chance = 1 / counts[labels] / np.count_nonzero(counts), 1 / np.count_nonzero(counts)
+    scores = _left_out_scores(trial.features, labels, changed)
+    before, after = (weights @ ((each - counts / len(labels)).argmax(axis=1) == labels) - chance for each in scores)
+    return float(after / before) if before > 0 else 0.0
+
+
+def _left_out_scores(features: Floats, labels: Integers, others: Floats | None = None) -> tuple[Array, Array]:
+    """Each row's scores, and its counterpart's in `others`, from the ridge regression on all the other rows."""
+    mean, spread = features.mean(axis=0), features.std(axis=0)
+    gains = 1 / (spread + 0.3 * spread.mean() + 1e-6)
+    table = (features - mean) * gains
+    gram = table.T @ table + _PENALTY * len(table) * np.eye(table.shape[1], dtype=np.float32)
+    solved = table @ scipy.linalg.inv(gram)
+    targets = np.eye(labels.max() + 1, dtype=np.float32)[labels]
+    shares = targets.mean(axis=0)
+    weights = solved.T @ targets
+
+    def fitted(rows: Floats) -> tuple[Array, Array]:
+        return rows @ weights + shares, np.vecdot(solved, rows)[:, None] + 1 / len(table)
+
+    own, leverage = fitted(table)
+    surprise = (targets - own) / np.maximum(1 - leverage, 1e-6)
+    other, reach = (own, leverage) if others is None else fitted((others - mean) * gains)
+    return targets - surprise, other - reach * surprise
+
+
+def _lead(losses: Array, rival: Array) -> float:
+    """By how many standard errors these losses are the lower."""
+    gains = rival - losses
+    return float(gains.mean() * np.sqrt(len(gains)) / (gains.std() + 1e-9))
