@@ -22,7 +22,7 @@ def stumps(rng, width, classes):
     return Trees(roots=roots, votes=np.arange(classes, dtype=np.int32), columns=columns, values=values, lefts=lefts)
 
 
-def linear_model(classes=("cat", "dog", "owl"), shape=(12, 16, 3), mirrored=False):
+def linear_model(classes=("cat", "dog", "owl"), shape=(12, 16, 3)):
     """The default preset's form: hops with roots of grid means, and scores that are linear in them."""
     rng = np.random.default_rng(0)
     hops = (
@@ -32,7 +32,7 @@ def linear_model(classes=("cat", "dog", "owl"), shape=(12, 16, 3), mirrored=Fals
     )
     return Model(
         preparation=Preparation(height=shape[0], width=shape[1], channels=shape[2]),
-        extractor=Extractor(hops=hops, mirrored=mirrored),
+        extractor=Extractor(hops=hops),
         classes=tuple(classes),
         rounds=(Round(lnt=(Affine(**weights(rng, 56, len(classes))),), linear=True, sharpness=8.0),),
         settings={"preset": "fast", "seed": 7},

@@ -16,11 +16,6 @@ def test_hops_are_charged_for_every_window_before_pooling():
     }
 
 
-def test_a_mirror_image_doubles_the_hops_work_and_adds_no_parameters():
-    plain, mirrored = cost(linear_model()), cost(linear_model(mirrored=True))
-    assert (mirrored.parameters, mirrored.macs) == (plain.parameters, 2 * plain.macs - 56 * 3)
-
-
 def test_channel_wise_hops_hog_and_both_rounds_are_counted():
     assert figures(two_round_model()) == {
         "hop 1": ((6, 6, 3), 25 * 3 + 3, 12 * 12 * 25 * 3),

@@ -61,7 +61,7 @@ def assert_refused_or_runs(path):
             assert model.probabilities(noise(model, 2)).shape == (2, len(model.classes))
 
 
-@pytest.mark.parametrize("model", [linear_model(), linear_model(mirrored=True), two_round_model()])
+@pytest.mark.parametrize("model", [linear_model(), two_round_model()])
 def test_a_loaded_model_predicts_exactly_as_before(model, tmp_path):
     save(model, tmp_path / "m")
     pictures = noise(model, 9)

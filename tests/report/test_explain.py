@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from handmade import linear_model, noise, two_round_model
@@ -36,9 +34,8 @@ TREE = Trees(
 )
 
 
-@pytest.mark.parametrize("mirrored", [False, True])
-def test_linear_shares_add_up_to_the_change_in_log_odds(mirrored):
-    model = linear_model(mirrored=mirrored)
+def test_linear_shares_add_up_to_the_change_in_log_odds():
+    model = linear_model()
     for picture in noise(model, 5):
         blank = np.zeros_like(picture) + picture.mean(axis=(0, 1)).round().astype(np.uint8)
         logs = np.log(model.probabilities(np.stack([picture, blank])))
@@ -47,13 +44,11 @@ def test_linear_shares_add_up_to_the_change_in_log_odds(mirrored):
         assert heat_map(model, picture).sum() == pytest.approx(odds[0] - odds[1], abs=1e-4)
 
 
-@pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize(
     "decision", [LINEAR, {"trees": TREE}, {**DEAF, "trees": TREE}], ids=["linear", "trees", "both"]
 )
-def test_the_heat_is_where_the_evidence_is(decision, mirrored):
+def test_the_heat_is_where_the_evidence_is(decision):
     model = spot_detector(**decision)
-    model = replace(model, extractor=replace(model.extractor, mirrored=mirrored))
     picture = np.zeros((24, 32, 1), np.uint8)
     picture[6:8, 21:23] = 255
     heat = heat_map(model, picture)

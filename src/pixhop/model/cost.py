@@ -46,7 +46,6 @@ def cost(model: Model) -> Cost:
 
 
 def _extraction(extractor: Extractor, shape: Shape) -> Iterator[StageCost]:
-    views = 2 if extractor.mirrored else 1
     for number, (hop, output) in enumerate(zip(extractor.hops, extractor.shapes(shape)[1:], strict=True), 1):
         details = {
             f"{hop.window}×{hop.window}": True,
@@ -54,18 +53,17 @@ def _extraction(extractor: Extractor, shape: Shape) -> Iterator[StageCost]:
             f"stride {hop.stride}": hop.stride > 1,
             hop.rectifier: hop.rectifier != "none",
             "pooled": hop.pool > 1,
-            "mirrored": extractor.mirrored,
             f"{hop.n_features:,} features": hop.cells,
         }
         detail = ", ".join(text for text, applies in details.items() if applies)
         windows = output[0] * output[1] * hop.pool**2
-        yield StageCost(f"hop {number}", detail, output, _parameters(hop), views * windows * hop.weights.size)
+        yield StageCost(f"hop {number}", detail, output, _parameters(hop), windows * hop.weights.size)
     if hog := extractor.hog:
         features = hog.n_features(shape)
         # Two squares a gradient and one vote a pixel, then two normalisations of a square and a scaling each.
         macs = shape[0] * shape[1] * (2 * shape[2] + 1) + 4 * features
         detail = f"{hog.orientations} orientations, cells of {hog.cell}"
-        yield StageCost("HOG", detail, (features,), 0, views * macs)
+        yield StageCost("HOG", detail, (features,), 0, macs)
 
 
 def _chain(name: str, maps: Sequence[Affine]) -> Iterator[StageCost]:

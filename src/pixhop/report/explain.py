@@ -48,16 +48,14 @@ def write_explanation(path: Path, model: Model, picture: Pixels) -> None:
 
 def linear_shares(model: Model, picture: Pixels, blank: Pixels, answer: int, runner_up: int) -> Array:
     """Shares that add up to the linear log odds of the picture, less those of the blank."""
-    decision, extractor = model.rounds[0], model.extractor
+    decision = model.rounds[0]
     slopes: Array = np.zeros(decision.lnt[-1].outputs)
     slopes[[answer, runner_up]] = decision.sharpness, -decision.sharpness
     widths = [model.n_features, *(affine.outputs for affine in decision.lnt[:-1])]
     for affine, width in zip(decision.lnt[::-1], widths[::-1], strict=True):
         columns = np.arange(width) if affine.columns is None else affine.columns
         slopes = np.bincount(columns, affine.real_weights @ slopes, width)
-    pair = np.stack([picture, blank])
-    heat = _one_view(extractor, pair, slopes)
-    return (heat + _one_view(extractor, pair[:, :, ::-1], slopes)[:, ::-1]) / 2 if extractor.mirrored else heat
+    return _handed_back(model.extractor, np.stack([picture, blank]), slopes)
 
 
 def occlusion(model: Model, picture: Pixels, blank: Pixels, answer: int, runner_up: int) -> Array:
@@ -84,7 +82,7 @@ def _linear_answer(model: Model, picture: Pixels) -> int | None:
     return int(chained(decision.lnt, model.features(picture[None]))[0, : len(model.classes)].argmax())
 
 
-def _one_view(extractor: Extractor, pair: Pixels, slopes: Array) -> Array:
+def _handed_back(extractor: Extractor, pair: Pixels, slopes: Array) -> Array:
     """Credit each position of each hop's maps, and hand the credit back through the hops to the pixels."""
     maps = extractor.maps(pair)
     hop_slopes = np.split(slopes, np.cumsum([hop.n_features for hop in extractor.hops])[:-1])
