@@ -43,11 +43,12 @@ def lowest(losses: Array, count: int | None) -> Integers:
 
 
 def elbow(losses: Array) -> int:
-    """How many columns come before the sorted losses level off: where the curve rises furthest above its chord."""
+    """How many columns come before the bend of the sorted losses, where they lie furthest from their chord."""
     curve = np.sort(losses)
     rise = curve - np.linspace(curve[0], curve[-1], len(curve))
-    # The bend belongs to the plateau, unless the curve never rises above its chord and so has no plateau.
-    return int(rise.argmax()) if rise.max() > 1e-12 else len(curve)
+    bend = int(np.abs(rise).argmax())
+    # Above the chord the bend is the first of the poor columns, and below it the last of the good ones.
+    return len(curve) if abs(rise[bend]) < 1e-12 else bend if rise[bend] > 0 else bend + 1
 
 
 def _histograms(low: Array, scale: Array, classes: int, bins: int, batch: Batch) -> Integers:

@@ -37,6 +37,10 @@ def saab_kernels(mean: Array, covariance: Array) -> SaabKernels:
     return SaabKernels(kernels, bias, (kernels * (covariance @ kernels)).sum(axis=-2).clip(0))
 
 
+def kernel_name(number: int) -> str:
+    return f"ac{number}" if number else "dc"
+
+
 @lru_cache(maxsize=4)
 def _dc_first_basis(taps: int) -> Array:
     return scipy.linalg.helmert(taps, full=True).T

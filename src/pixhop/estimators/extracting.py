@@ -1,0 +1,74 @@
+"""What the transformers from pictures to features share."""
+
+import math
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from pixhop import threads
+from pixhop.arrays import Floats
+from pixhop.data.pictures import Pictures, as_pictures
+from pixhop.errors import require
+from pixhop.estimators.scoring import slices
+from pixhop.estimators.tables import check_count
+from pixhop.model.model import Extractor, Model
+from pixhop.model.preparation import Preparation
+
+MAX_FEATURES = 1 << 22
+
+
+class PictureTransformer(TransformerMixin, BaseEstimator):
+    """A subclass fits `model_`, whose features these are."""
+
+    size: int | tuple[int, int] | None
+    image_shape: tuple[int, ...] | None
+    n_jobs: int | None
+    model_: Model
+
+    def transform(self, X: Any) -> Floats:
+        with threads.limited(self.n_jobs):
+            pictures = self._pictures(X)
+            features = np.empty((len(pictures), self.model_.n_features), np.float32)
+            for span in slices(len(pictures), self._preparation):
+                features[span] = self.model_.features(pictures.take(span).prepared(self._preparation))
+        return features
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = tags.input_tags.positive_only = True
+        tags.input_tags.two_d_array = self.image_shape is not None
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    @property
+    def _preparation(self) -> Preparation:
+        check_is_fitted(self)
+        assert self.model_.preparation
+        return self.model_.preparation
+
+    def _pictures(self, X: Any) -> Pictures:
+        """Pictures to transform. Flat rows of the fitted size need no `image_shape`."""
+        shape = self._preparation.shape
+        flat = getattr(X, "shape", ())[1:] == (math.prod(shape),)
+        return as_pictures(X, self.image_shape or (shape if flat else None), self._preparation.white)
+
+    def _training_pictures(self, X: Any) -> tuple[Pictures, Preparation]:
+        pictures = as_pictures(X, self.image_shape)
+        require(len(pictures), "there are no pictures")
+        size: Any = pictures.shape[:2] if self.size is None else self.size
+        sides = size if isinstance(size, tuple | list) else (size, size)
+        require(len(sides) == 2, f"size is a number of pixels or (height, width), not {size!r}")
+        for side in sides:
+            check_count(side, "size")
+        height, width = map(int, sides)
+        preparation = Preparation(height=height, width=width, channels=pictures.shape[2], white=pictures.white)
+        preparation.check()
+        return pictures, preparation
+
+    def _keep(self, preparation: Preparation, extractor: Extractor) -> None:
+        model = Model(preparation=preparation, extractor=extractor)
+        require(model.n_features <= MAX_FEATURES, f"a picture would have {model.n_features:,} features: set a size")
+        self.model_ = model

@@ -1,0 +1,50 @@
+"""What the estimators that take tables share: checks, and sources of rows."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+
+from pixhop.arrays import Array, Integers
+from pixhop.data.limits import MAX_CLASSES
+from pixhop.errors import require
+from pixhop.learn.source import Batch, Source
+
+FLOATS = [np.float64, np.float32]  # other types become the first
+MAX_COLUMNS = 16_384  # where a covariance matrix takes 2 GiB
+
+
+def numbered(y: Array, least: int = 2) -> tuple[Array, Integers]:
+    """The classes, and each row's place among them."""
+    check_classification_targets(y)
+    classes, labels = np.unique(y, return_inverse=True)
+    require(least <= len(classes) <= MAX_CLASSES, f"y needs 2 to {MAX_CLASSES:,} classes, not {len(classes)} class(es)")
+    return classes, labels
+
+
+def precise_rows(table: Array, labels: Integers | None = None) -> Source:
+    """Batches in float64 for a covariance matrix, so that how the rows are cut up does not show in it."""
+    check_width(table)
+    return Source.of(table, labels).map(_as_float64)
+
+
+def check_width(table: Array) -> None:
+    width = table.shape[1]
+    require(width <= MAX_COLUMNS, f"{width:,} columns are more than {MAX_COLUMNS:,}: select or reduce them first")
+
+
+def seed_of(random_state: Any) -> int:
+    state = check_random_state(random_state)
+    return int(random_state if isinstance(random_state, Integral) else state.randint(2**31 - 1))
+
+
+def check_count(value: Any, name: str, least: int = 1, optional: bool = False) -> None:
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    valid = (optional and value is None) or (whole and value >= least)
+    require(valid, f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def _as_float64(batch: Batch) -> Array:
+    return np.asarray(batch.x, np.float64)

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+import xgboost
+from scipy.special import softmax
+from sklearn.datasets import load_digits
+
+from pixhop.learn.boosting import TreePlan
+from pixhop.learn.calibration import calibrated
+from pixhop.learn.source import Source
+
+X, y = load_digits(return_X_y=True)
+X = (X + np.random.default_rng(0).random(X.shape)).astype(np.float32)
+train, held = Source.of(X[:700], y[:700]) + Source.of(X[700:1300], y[700:1300]), Source.of(X[1300:], y[1300:])
+
+
+def scores_of(trees, table, classes=10):
+    scores = np.zeros((len(table), classes), np.float32)
+    trees.add_to(scores, table)
+    return scores
+
+
+@pytest.mark.parametrize("classes", [2, 10])
+def test_one_team_gives_xgboosts_own_predictions(classes):
+    labels = y[:1300] % classes
+    trees, _ = TreePlan(depth=3, rounds=6).fit(Source.of(X[:1300], labels), None, classes, 0)
+    matrix = xgboost.QuantileDMatrix(X[:1300], labels, max_bin=32, base_margin=np.zeros((1300, classes)))
+    settings = {"objective": "multi:softprob", "num_class": classes, "max_depth": 3, "eta": 0.3, "max_bin": 32}
+    booster = xgboost.train(settings, matrix, 6)
+    expected = booster.inplace_predict(X, predict_type="margin", base_margin=np.zeros((len(X), classes)))
+    np.testing.assert_allclose(scores_of(trees, X, classes), expected, atol=1e-5)
+
+
+def test_teams_stop_early_and_their_trees_give_the_error_that_xgboost_saw():
+    trees, curve = TreePlan(depth=2, rounds=500, eta=1, team=20, subsample=0.7, patience=4).fit(train, held, 10, 0)
+    assert len(curve.errors) == curve.kept + 5 < 500
+    assert len(trees.roots) == 10 * curve.kept
+    assert (scores_of(trees, X[1300:]).argmax(axis=1) != y[1300:]).mean() == curve.errors[curve.kept] < 0.15
+
+
+@pytest.mark.parametrize("informative", [True, False])
+def test_trees_on_linear_scores_are_kept_only_if_they_help(informative):
+    random = np.random.default_rng(0)
+    start = 2 * np.eye(10)[y] + random.normal(size=(len(y), 10))
+    table = np.hstack([start, X if informative else random.normal(size=X.shape)], dtype=np.float32)
+    sources = Source.of(table[:1300], y[:1300]), Source.of(table[1300:], y[1300:])
+    trees, curve = TreePlan(depth=2, rounds=8).fit(*sources, 10, 0, linear=True)
+    assert (trees is not None) == (curve.kept > 0) == informative
+    assert curve.errors[0] == (start[1300:].argmax(axis=1) != y[1300:]).mean()
+
+
+def test_calibration_finds_the_true_sharpness():
+    random = np.random.default_rng(0)
+    scores = random.normal(size=(20_000, 4)).astype(np.float32)
+    labels = (3 * scores + random.gumbel(size=scores.shape)).argmax(axis=1)
+    assert calibrated(scores, labels)[0] == pytest.approx(3, rel=0.03)
+
+
+def test_a_few_right_answers_do_not_prove_certainty():
+    scores, labels = np.eye(2, dtype=np.float32)[[0, 1] * 4], np.array([0, 1] * 4)
+    assert softmax(calibrated(scores, labels)[0] * scores[0])[0] == pytest.approx(0.95, abs=0.001)
