@@ -1,0 +1,80 @@
+"""pixhop reduce"""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pixhop.cli.options import Json, LabelColumn, Seed, Threads, check_output
+from pixhop.cli.output import show, warn
+from pixhop.cli.reduction import Dims, Epochs, Inputs, Kind, Method, Size, parse_plan
+from pixhop.errors import require
+
+
+def command(
+    data: Inputs,
+    output: Annotated[Path | None, typer.Option("-o", "--output", metavar="F.npz", help="Where the codes go.")] = None,
+    method: Method = None,
+    dims: Dims = None,
+    kind: Kind = None,
+    epochs: Epochs = None,
+    size: Size = None,
+    save: Annotated[Path | None, typer.Option(metavar="MODEL", help="Keep the fitted reducer.")] = None,
+    using: Annotated[Path | None, typer.Option(metavar="MODEL", help="Apply a saved reducer, not a new one.")] = None,
+    label_column: LabelColumn = None,
+    seed: Seed = 0,
+    as_json: Json = False,
+    threads: Threads = None,
+) -> None:
+    """Reduce pictures or a table to a few columns.
+
+    The reducer is fitted on the training split and applied to every split. The .npz is DATA again.
+    """
+    if using and any(option is not None for option in (method, dims, kind, epochs, size, save)):
+        raise typer.BadParameter("--using takes no --method, --dims, --kind, --epochs, --size or --save")
+    if not (output or save):
+        raise typer.BadParameter("give -o F.npz for the codes, or --save MODEL for the reducer")
+    if output and output.suffix.lower() != ".npz":
+        raise typer.BadParameter(f"{output} does not end in .npz", param_hint="'-o'")
+    plan = parse_plan(method, dims, kind, epochs, size, seed)
+    check_output(output, data, using)
+    check_output(save, data, output)
+
+    import numpy as np
+
+    from pixhop.data.loading import load_dataset
+    from pixhop.data.pictures import Pictures
+    from pixhop.files import replacing
+    from pixhop.model import file
+    from pixhop.reduce.inputs import code_width, encoded
+    from pixhop.reduce.reducers import fit_reducer
+
+    saved = file.load_model(using) if using else None
+    require(not (saved and saved.rounds), f"{using}: this is a classifier, not a reducer")
+    dataset = load_dataset(data, label_column=label_column, tables=not (saved and saved.preparation))
+    warn(*dataset.problems)
+
+    start = time.perf_counter()
+    model = saved or fit_reducer(dataset.train.inputs, dataset.train.labels, plan)
+    splits = {"train": dataset.train, "val": dataset.validation, "test": dataset.test}
+    arrays: dict[str, Any] = {}
+    for name, split in splits.items():
+        if output and split:
+            arrays[f"x_{name}"] = encoded(model, split.inputs)
+            if split.labels is not None:
+                arrays[f"y_{name}"] = np.array(dataset.classes)[split.labels]
+            if isinstance(split.inputs, Pictures):
+                arrays[f"names_{name}"] = split.inputs.names
+    seconds = time.perf_counter() - start
+
+    result = {"method": model.settings.get("method"), "dims": code_width(model), "seconds": seconds}
+    lines = [f"Reduced to {result['dims']:,} dimensions with {result['method']} in {seconds:.1f} s"]
+    if save:
+        file.save(model, save)
+        lines.append(f"Saved {save}")
+    if output:
+        with replacing(output) as stream:
+            np.savez(stream, **arrays)
+        lines.append(f"Wrote {output}")
+    show(result, as_json, lines)

@@ -1,0 +1,31 @@
+"""Options that reduce, compare and cluster share."""
+
+from typing import Annotated
+
+import typer
+
+from pixhop.cli.options import parse_size
+from pixhop.errors import PixhopError
+from pixhop.reduce import plan
+
+Inputs = Annotated[
+    str, typer.Argument(metavar="DATA", help="Pictures in any layout that train reads, or a table as CSV or .npz.")
+]
+Method = Annotated[plan.Method | None, typer.Option(help="How to reduce; pca by default.", show_default=False)]
+Dims = Annotated[
+    float | None,
+    typer.Option(metavar="N", help="Dimensions to keep (25; 10 for autoencoder), or for pca a share such as 0.95."),
+]
+Kind = Annotated[plan.Kind | None, typer.Option(help="The kind of auto-encoder.")]
+Epochs = Annotated[int | None, typer.Option(metavar="N", help="The auto-encoder's passes; 2,000 batches by default.")]
+Size = Annotated[
+    str | None, typer.Option(metavar="N|WxH", help="The working size in pixels; by default the data decides.")
+]
+
+
+def parse_plan(method: Method, dims: Dims, kind: Kind, epochs: Epochs, size: Size, seed: int) -> plan.Plan:
+    count = int(dims) if dims is not None and dims.is_integer() else dims
+    try:
+        return plan.Plan(method=method or "pca", dims=count, kind=kind, epochs=epochs, size=parse_size(size), seed=seed)
+    except PixhopError as error:
+        raise typer.BadParameter(str(error)) from error

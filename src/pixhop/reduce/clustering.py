@@ -1,0 +1,61 @@
+"""Clustering pictures or a table."""
+
+from dataclasses import dataclass
+from typing import get_args
+
+import numpy as np
+
+from pixhop.arrays import Array, Floats, Integers
+from pixhop.errors import require
+from pixhop.model.model import Model
+from pixhop.reduce.graph import Graph, fit_space, group_means, points_in
+from pixhop.reduce.inputs import Inputs, unreduced
+from pixhop.reduce.neighbours import nearest
+from pixhop.reduce.plan import MAX_GROUPS, ClusterMethod, Kind, Plan, is_count
+from pixhop.reduce.reducers import fit_reducer
+from pixhop.reduce.spectral import kmeans, spectral_clusters
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    clusters: Integers  # each row's, numbered from the largest
+    distances: Array  # each row's, from the middle of its cluster
+    space: Model
+    anchors: Floats  # a new row goes where the nearest of these went
+    anchor_clusters: Integers
+
+    def assign(self, inputs: Inputs) -> Integers:
+        return self.anchor_clusters[nearest(self.anchors, points_in(self.space, inputs), 1)[0][:, 0]]
+
+
+def cluster(inputs: Inputs, k: int, method: ClusterMethod, seed: int, kind: Kind | None = None) -> Clustering:
+    require(method in get_args(ClusterMethod), f"the method must be one of {', '.join(get_args(ClusterMethod))}")
+    require(is_count(k) and k <= MAX_GROUPS, f"the number of clusters must be 1 to {MAX_GROUPS:,}, not {k!r}")
+    require(k <= len(inputs), f"cannot make {k:,} clusters of n_samples={len(inputs):,}")
+    require(method == "autoencoder" or kind is None, "a kind needs the method autoencoder")
+    if method == "spectral" and k > 1:
+        space = fit_space(inputs, seed)
+    elif method == "autoencoder":
+        space = fit_reducer(inputs, None, Plan(method="autoencoder", kind=kind or "neighbour", seed=seed))
+    else:
+        space = unreduced(inputs)
+    points = points_in(space, inputs)
+
+    if method == "spectral" and k > 1:
+        graph = Graph.of(points)
+        require(k <= len(graph), _too_many(k, len(graph)))
+        anchors, anchor_clusters = graph.points, spectral_clusters(graph, k, seed)
+        clusters = anchor_clusters[graph.point_of]
+    else:
+        fitted = kmeans(points, k, seed)
+        anchors, anchor_clusters, clusters = fitted.cluster_centers_, np.arange(k), fitted.labels_
+    sizes = np.bincount(clusters, minlength=k)
+    require(sizes.all(), _too_many(k, len(np.unique(clusters))))
+
+    numbers = np.argsort(np.argsort(-sizes, kind="stable"))
+    offsets = points - group_means(points, clusters).astype(np.float32)[clusters]
+    return Clustering(numbers[clusters], np.linalg.norm(offsets, axis=1), space, anchors, numbers[anchor_clusters])
+
+
+def _too_many(k: int, different: int) -> str:
+    return f"cannot make {k:,} clusters: only {different:,} of the inputs can be told apart"

@@ -1,0 +1,101 @@
+"""The nearest-neighbour graph that clustering and labelling share."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import scipy.sparse
+from sklearn.preprocessing import normalize
+
+from pixhop.arrays import Array, Floats, Integers
+from pixhop.data.pictures import Pictures
+from pixhop.model.model import Model
+from pixhop.reduce import linear
+from pixhop.reduce.inputs import Inputs, deviations, encoded, unreduced
+from pixhop.reduce.neighbours import nearest
+from pixhop.reduce.plan import Plan
+from pixhop.reduce.reducers import fit_reducer
+
+_DIMENSIONS = 96
+
+
+def fit_space(inputs: Inputs, seed: int) -> Model:
+    """A model whose codes are near when inputs are alike: hop features of pictures, or standardised columns."""
+    dims = min(_DIMENSIONS, len(inputs))
+    if isinstance(inputs, Pictures):
+        return fit_reducer(inputs, None, Plan(method="hops", dims=dims, seed=seed))
+    model, mean = unreduced(inputs), inputs.mean(axis=0, dtype=np.float64)
+    spread = deviations(inputs)
+    gains = 1 / np.where(spread > 0, spread, np.inf)
+    if model.table_width <= _DIMENSIONS:
+        return replace(model, encoder=(linear.centred(np.diag(gains), mean),))
+    (axes,) = fit_reducer((inputs - mean) * gains, None, Plan(dims=dims, seed=seed)).encoder
+    return replace(model, encoder=(linear.centred(axes.weights * gains[:, None], mean),))
+
+
+def points_in(space: Model, inputs: Inputs) -> Floats:
+    """Hop features are compared by their angle, which leaves out a picture's contrast."""
+    codes = encoded(space, inputs)
+    return normalize(codes, copy=False) if space.settings.get("method") == "hops" else codes
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Equal rows are one point, or a row with many copies would have only them for neighbours."""
+
+    points: Floats
+    point_of: Integers  # each row's
+    neighbours: Integers  # each point's, nearest first
+    weights: Floats
+
+    @classmethod
+    def of(cls, rows: Floats) -> Self:
+        firsts, point_of = distinct(rows)
+        points = rows[firsts]
+        count = min(len(points) - 1, max(2, int(math.log2(len(points)))))
+        found, distances = nearest(points, points, count + 1)
+        # A point nearly always finds itself first, but rounding may put a close twin before it.
+        others = np.argsort(found == np.arange(len(points))[:, None], axis=1, kind="stable")[:, :count]
+        neighbours, distances = np.take_along_axis(found, others, 1), np.take_along_axis(distances, others, 1)
+        # Each point has a scale of its own, so sparse regions hold together as well as dense ones.
+        beyond = distances - distances[:, :1]
+        return cls(points, point_of, neighbours, np.exp(-2 * beyond / (beyond[:, -1:] + np.float32(1e-20))))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @cached_property
+    def links(self) -> scipy.sparse.csr_array:
+        """Points x points, symmetric."""
+        starts = np.arange(len(self) + 1, dtype=np.int32) * self.neighbours.shape[1]
+        entries = self.weights.ravel(), self.neighbours.astype(np.int32).ravel(), starts
+        outward = scipy.sparse.csr_array(entries, (len(self), len(self)))
+        return (outward + outward.T).tocsr()
+
+    @cached_property
+    def pieces(self) -> Integers:
+        """Each point's connected piece."""
+        return scipy.sparse.csgraph.connected_components(self.links, directed=False)[1]
+
+    @cached_property
+    def walk(self) -> scipy.sparse.csr_array:
+        """Multiplying by it gives each point the weighted mean of its neighbours' values."""
+        return normalize(self.links, "l1")
+
+
+def distinct(rows: Array) -> tuple[Integers, Integers]:
+    """The first of each set of equal rows, and each row's set."""
+    whole = np.ascontiguousarray(rows + 0).view(f"V{rows.shape[1] * rows.itemsize}")  # adding 0 turns -0 into 0
+    _, firsts, sets = np.unique(whole.ravel(), return_index=True, return_inverse=True)
+    order = np.argsort(firsts)
+    return firsts[order], np.argsort(order)[sets]
+
+
+def one_hot(numbers: Integers) -> scipy.sparse.csr_array:
+    return scipy.sparse.csr_array((np.ones(len(numbers), np.float32), (np.arange(len(numbers)), numbers)))
+
+
+def group_means(rows: Array, groups: Integers) -> Array:
+    return one_hot(groups).T @ rows / np.bincount(groups).clip(1)[:, None]

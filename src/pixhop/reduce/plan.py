@@ -1,0 +1,52 @@
+"""What a user can ask of a reduction. Light to import, as --help reads it."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Literal, TypeAlias, get_args
+
+from pixhop.errors import require
+
+Method: TypeAlias = Literal["pca", "random", "variance", "autoencoder", "hops", "lnt"]
+Kind: TypeAlias = Literal["vanilla", "multilayer", "convolutional", "sparse", "denoising", "neighbour"]
+ClusterMethod: TypeAlias = Literal["spectral", "kmeans", "autoencoder"]
+Kernel: TypeAlias = Literal["rbf", "linear", "poly"]
+
+MAX_GROUPS = 2_000  # clusters, or pictures to ask about at a time
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    method: Method = "pca"
+    dims: float | None = None  # a count, or PCA's share of the variance
+    size: tuple[int, int] | None = None  # height and width; None leaves it to the pictures
+    seed: int = 0
+    kind: Kind | None = None  # these two belong to the auto-encoder
+    epochs: int | None = None
+
+    def __post_init__(self) -> None:
+        require(self.method in get_args(Method), f"the method must be one of {', '.join(get_args(Method))}")
+        require(self.kind in (None, *get_args(Kind)), f"the kind must be one of {', '.join(get_args(Kind))}")
+        require(
+            self.method == "autoencoder" or (self.kind, self.epochs) == (None, None),
+            "kind and epochs need the method autoencoder",
+        )
+        require(self.epochs is None or is_count(self.epochs), "epochs must be a whole number above zero")
+        require(
+            self.dims is None or is_count(self.dims) or (self.share and self.method == "pca"),
+            f"dims must be a whole number above zero or, for pca, a share between 0 and 1, not {self.dims!r}",
+        )
+
+    @property
+    def share(self) -> float | None:
+        return self.dims if isinstance(self.dims, Real) and 0 < self.dims < 1 else None
+
+    def count(self, most: int, reason: str) -> int:
+        """The dimensions to keep, where the data allow no more than `most` for that reason."""
+        if self.dims is None:
+            return min(most, 10 if self.method == "autoencoder" else 25)
+        require(self.dims <= most, f"cannot keep {self.dims:,} dimensions: {reason} allow at most {most:,}")
+        return int(self.dims)
+
+
+def is_count(value: object) -> bool:
+    return isinstance(value, Integral) and int(value) > 0

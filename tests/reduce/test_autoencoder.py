@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits
+
+import pixhop
+from pixhop import AutoEncoder, ImageClusterer, PixhopError
+
+pytest.importorskip("jax")
+
+from pixhop.data.pictures import as_pictures
+from pixhop.reduce import autoencoder
+from pixhop.reduce.agreement import agreement
+from pixhop.reduce.inputs import prepared, unreduced
+
+DIGITS = load_digits()
+PICTURES = (DIGITS.images[:128] * 15).astype(np.uint8)
+
+
+@pytest.mark.parametrize("kind", ["vanilla", "multilayer", "convolutional", "sparse", "denoising"])
+def test_each_kind_learns_to_rebuild_and_survives_saving(kind, tmp_path):
+    fitted = AutoEncoder(kind, epochs=300 if kind == "vanilla" else 100).fit(PICTURES)
+    fitted.save(tmp_path / "a.pixhop")
+    loaded = pixhop.load(tmp_path / "a.pixhop")
+    codes = loaded.transform(PICTURES)
+    assert isinstance(loaded, AutoEncoder) and (loaded.kind, loaded.dims) == (kind, 10)
+    np.testing.assert_array_equal(codes, fitted.transform(PICTURES))
+    wanted = PICTURES[..., None] / 255
+    assert np.mean((loaded.inverse_transform(codes) - wanted) ** 2) < 0.5 * wanted.var(axis=0).mean()
+    if kind == "sparse":
+        assert np.mean(codes == 0) > 0.3
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape"), [("convolutional", (13, 10, 3)), ("vanilla", (5, 4, 1)), ("multilayer", (6,))]
+)
+def test_the_frozen_model_computes_what_the_network_does(kind, shape):
+    random, design = np.random.default_rng(0), autoencoder._DESIGNS[kind]
+    values = random.integers(256, size=(9, *shape), dtype=np.uint8)
+    inputs = as_pictures(values) if len(shape) == 3 else values * np.arange(6.0) + 50
+    bare = unreduced(inputs)
+    rows = prepared(bare, inputs)
+    scaling = autoencoder._scaling(rows, bool(design.convolutions))
+    network = autoencoder.jax.tree.map(
+        lambda array: array + np.float32(0.02), autoencoder._initial(design, shape, 3, random)
+    )
+    model = autoencoder._frozen(network, design, scaling, bare)
+
+    codes = np.asarray(autoencoder._codes(network, design, scaling(rows)))
+    rebuilt = np.asarray(autoencoder._through(network.decoder, codes)).reshape(rows.shape) / scaling.gain + scaling.mean
+    np.testing.assert_allclose(model.encode(rows), codes, rtol=1e-3, atol=1e-4)
+    np.testing.assert_allclose(model.decode(codes), rebuilt.reshape(9, -1), rtol=1e-3, atol=1e-3)
+
+
+def test_neighbour_codes_cluster_digits(monkeypatch):
+    monkeypatch.setattr(autoencoder, "_STEPS", 200)
+    clusters = ImageClusterer(10, method="autoencoder").fit_predict(DIGITS.images[:600])
+    assert agreement(DIGITS.target[:600], clusters)["nmi"] > 0.7
+
+
+def test_convolutions_need_pictures():
+    with pytest.raises(PixhopError, match="needs pictures"):
+        AutoEncoder("convolutional").fit(DIGITS.data)
