@@ -44,9 +44,7 @@ def load_classifier(path: Path) -> "Model":
     from pixhop.model.file import load_model
 
     model = load_model(path)
-    require(
-        model.rounds and model.preparation, f"{path}: this is a reducer, and it takes a classifier to label pictures"
-    )
+    require(model.rounds, f"{path}: this is a reducer, and it takes a classifier to label pictures")
     return model
 
 

@@ -8,17 +8,16 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from pixhop import threads
 from pixhop.arrays import Array, Floats
 from pixhop.data.dataset import split_of
-from pixhop.data.limits import MAX_CLASSES
 from pixhop.data.pictures import as_pictures
 from pixhop.errors import require
 from pixhop.estimators.scoring import probabilities_in_slices
+from pixhop.estimators.tables import numbered, seed_of
 from pixhop.model import file
 from pixhop.model.model import Model
 from pixhop.options import LntKind, Options, Preset
@@ -83,10 +82,7 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
 
         options = self._options()
         require(y is not None, f"{type(self).__name__} requires y to be passed, but the target y is None")
-        y = column_or_1d(y, warn=True)
-        check_classification_targets(y)
-        classes, labels = np.unique(y, return_inverse=True)
-        require(2 <= len(classes) <= MAX_CLASSES, f"y needs 2 to {MAX_CLASSES:,} classes, not {len(classes)} class(es)")
+        classes, labels = numbered(column_or_1d(y, warn=True))
         with threads.limited(self.n_jobs):
             split = split_of(as_pictures(X, self.image_shape), labels, groups)
             model = train(split, tuple(classes.tolist()), options).model
@@ -142,12 +138,11 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         sides: Any = self.size if isinstance(self.size, tuple | list) else (self.size, self.size)
         whole = len(sides) == 2 and all(isinstance(side, Integral) for side in sides)
         require(self.size is None or whole, f"size is a number of pixels or (height, width), not {self.size!r}")
-        state: Any = self.random_state
         return Options(
             preset=self.preset,
             size=(int(sides[0]), int(sides[1])) if whole else None,
             crop=bool(self.crop),
-            seed=int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31 - 1)),
+            seed=seed_of(self.random_state),
             max_flash=self.max_flash,
             max_ram=self.max_ram,
             rounds=self.rounds,

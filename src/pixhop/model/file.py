@@ -102,7 +102,9 @@ def _read(archive: zipfile.ZipFile) -> Model:
     if type(number) is int and number > FORMAT:
         raise _NewerFormatError(number)
     require(type(number) is int and number == FORMAT, "it has no format number that pixhop knows")
-    return _built(description.get("model"), Model, "model", archive)
+    model: Model = _built(description.get("model"), Model, "model", archive)
+    require(model.preparation or not model.rounds, "it is a classifier without a picture size")
+    return model
 
 
 def _built(value: Any, hint: Any, place: str, archive: zipfile.ZipFile) -> Any:
