@@ -1,5 +1,7 @@
 """The `pixhop` command: finds the subcommands, and turns every failure into one line and an exit code."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -18,6 +20,9 @@ _INTERRUPTED = 130
 
 
 def main() -> NoReturn:
+    # Numba makes many objects that live to the end. Full collections of them would be 40% of a short `predict`.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
+    atexit.register(gc.freeze)
     # A file name need not be valid text, nor a class name fit the terminal's encoding.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
