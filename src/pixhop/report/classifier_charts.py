@@ -51,7 +51,7 @@ def boosting(history: History, classes: int) -> Any:
         axes.plot(trees, curve.errors, marker="o", markevery=[curve.kept], label=f"round {number}")
     # Without a linear start the first answers are guesses, which would flatten the rest.
     top = max(max(curve.errors[len(curve.errors) // 20 :].max(), curve.errors[curve.kept]) for _, curve in curves)
-    axes.set_ylim(top=min(axes.get_ylim()[1], top * 1.2 + 0.005))
+    axes.set_ylim(max(axes.get_ylim()[0], 0), min(axes.get_ylim()[1], top * 1.2 + 0.005))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     if len(curves) > 1:
