@@ -188,6 +188,15 @@ def test_ctrl_c_or_a_full_disk_leaves_the_earlier_model(cli, model, trainings, m
     assert snapshot() == before
 
 
+def test_ctrl_c_inside_a_kernel_is_an_interruption_too(cli, monkeypatch):
+    def train(*_):
+        raise SystemError("CPUDispatcher returned a result with an exception set") from KeyboardInterrupt()
+
+    write_folders("data", 15)
+    monkeypatch.setattr(pipeline, "train", train)
+    assert cli("train", "data") == (130, "", "pixhop: error: interrupted\n")
+
+
 def test_evaluate_matches_classes_by_name_and_reports_an_unknown_one(cli, model):
     write_folders("data", 9, classes=["ant", "dog", "owl"])
     outcome = cli("evaluate", "m.pixhop", "data", "--json")

@@ -49,7 +49,9 @@ def run(arguments: Sequence[str]) -> int:
         return _failed(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
     except MemoryError:
         return _failed("out of memory: try a smaller --size or fewer pictures")
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemError) as error:
+        if not _is_ctrl_c(error):
+            raise
         code = _INTERRUPTED
     if code == _INTERRUPTED:
         return _failed("interrupted", code)
@@ -85,6 +87,13 @@ def _root(
 
     To try it: pixhop train digits
     """
+
+
+def _is_ctrl_c(error: BaseException | None) -> bool:
+    """One that arrives while a Numba kernel returns its arrays comes wrapped in SystemErrors."""
+    while isinstance(error, SystemError):
+        error = error.__cause__
+    return isinstance(error, KeyboardInterrupt)
 
 
 def _failed(message: str, code: int = 1) -> int:
