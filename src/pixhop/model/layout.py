@@ -11,7 +11,7 @@ from pixhop.model.model import Model
 from pixhop.model.stages import Hop, Shape, Trees, Weighted
 
 LANES = 16  # outputs of a hop that are summed side by side
-TILE = 4  # windows that share each load of the weights
+LARGEST_TILE = 8  # windows that share each load of the weights, on the widest processors
 CHUNK = 32  # taps whose 8-bit weights are widened at a time
 
 
@@ -75,14 +75,15 @@ class Layout:
         """Each stage's arrays, with their C types of four bytes and their lengths. The stages share one space."""
         stages = {}
         if self.hops:
-            windows = max(-(-each.output[1] * each.hop.pool**2 // TILE) * TILE for each in self.hops)
+            windows = max(rounded_up(each.output[1] * each.hop.pool**2, LARGEST_TILE) for each in self.hops)
+            chunk = CHUNK if any(each.hop.scale is not None for each in self.hops) else 0
             stages["hops"] = {
-                "widened": ("float", CHUNK * LANES if any(each.hop.scale is not None for each in self.hops) else 1),
-                "sums": ("float", windows * LANES),
+                "widened": ("float", (chunk + 2) * LANES),  # with room to align it, and to read past a narrow block
+                "sums": ("float", (windows + 1) * LANES),
                 "lines": ("float", self.hop_lines),
                 "last_row": ("float", prod(self.hops[-1].output[1:])),
                 "corners": ("int", windows),
-                "taps": ("int", max(prod(each.hop.weights.shape[:3]) for each in self.hops)),
+                "taps": ("int", max(prod(each.hop.weights.shape[:3]) for each in self.hops) + 1),  # read one ahead
                 "taken": ("int", len(self.hops)),
                 "given": ("int", len(self.hops)),
             }
@@ -97,7 +98,7 @@ class Layout:
     @property
     def work_bytes(self) -> int:
         scratch = max((sum(length for _, length in arrays.values()) for arrays in self.scratch.values()), default=0)
-        return 4 * (scratch + self.table_width + len(self.model.classes)) + whole_words(prod(self.shape))
+        return 4 * (scratch + self.table_width + len(self.model.classes)) + rounded_up(prod(self.shape), 4)
 
     def weighted_tables(self, stage: Weighted) -> dict[str, Array]:
         """A hop's or an affine map's constants. A hop's weights are not yet in the order of its blocks."""
@@ -117,8 +118,8 @@ class Layout:
         }
 
 
-def whole_words(n_bytes: int) -> int:
-    return -(-n_bytes // 4) * 4
+def rounded_up(count: int, step: int) -> int:
+    return -(-count // step) * step
 
 
 def _steps(trees: Trees) -> Array:

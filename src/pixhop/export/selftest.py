@@ -1,0 +1,61 @@
+"""The frames that exported C tests itself on, and what it has to make of them."""
+
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+
+from pixhop.arrays import Array, Pixels
+from pixhop.export.rounding import probability_bounds
+from pixhop.model.model import Model, entropy
+from pixhop.model.preparation import resized
+
+# Odd sizes, above and below common working sizes. They are small, as they have to fit beside the model in flash.
+_SIZES = {"GREY": (41, 53), "RGB": (32, 32), "BGR": (13, 9), "RGB565": (15, 22), "RGB565_BE": (20, 11)}
+_CANDIDATES = 16
+_GAP = 3  # bytes between rows
+
+
+class Case(NamedTuple):
+    format: str
+    width: int
+    frame: Array  # height x stride
+    checksum: int
+    label: int
+    least: float
+    most: float
+
+
+def cases(model: Model) -> list[Case]:
+    """Of some made-up pictures in each format, the one that the model is least sure of, as it shows a fault best."""
+    assert model.preparation
+    rng, chosen = np.random.default_rng(0), []
+    for format, (height, width) in _SIZES.items():
+        frames, shown = encoded(_blotches(rng, height, width), format)
+        pictures = model.preparation.prepare(shown)
+        features = model.features(pictures)
+        probabilities = model.decide(features)
+        best = entropy(probabilities).argmax()
+        label = int(probabilities[best].argmax())
+        least, most = np.array(probability_bounds(model, features[best]))[:, :, label].T
+        frame = np.pad(frames[best].reshape(height, -1), ((0, 0), (0, _GAP)), constant_values=255)
+        chosen.append(Case(format, width, frame, zlib.adler32(pictures[best].tobytes()), label, min(least), max(most)))
+    return chosen
+
+
+def encoded(colour: Pixels, format: str) -> tuple[Pixels, Pixels]:
+    """Pictures as a camera's bytes, and the grey or RGB pictures that those bytes stand for."""
+    if format == "GREY":
+        return colour[..., :1], colour[..., :1]
+    if format in ("RGB", "BGR"):
+        return colour[..., :: 1 if format == "RGB" else -1], colour
+    bits = np.array([5, 6, 5])
+    levels = colour >> (8 - bits)
+    words = (levels << [11, 5, 0]).sum(axis=-1, keepdims=True).astype("<u2" if format == "RGB565" else ">u2")
+    return words.view(np.uint8), (levels << (8 - bits) | levels >> (2 * bits - 8)).astype(np.uint8)
+
+
+def _blotches(rng: np.random.Generator, height: int, width: int) -> Pixels:
+    blotches = resized(rng.integers(0, 256, (_CANDIDATES, 6, 6, 3), np.uint8), height, width)
+    contrast = rng.uniform(0.3, 2, (_CANDIDATES, 1, 1, 1))
+    return (128 + (blotches - 128.0) * contrast + rng.normal(0, 6, blotches.shape)).clip(0, 255).astype(np.uint8)

@@ -1,0 +1,125 @@
+"""Every kind of stage gives the same answers in Python, C and ONNX."""
+
+import json
+import platform
+import resource
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from kinds import KINDS, model_of, pictures
+from toolchains import SANITIZERS, WARNINGS, exported, needs
+
+from pixhop.errors import PixhopError
+from pixhop.export.gradients import bin_edges
+from pixhop.export.onnx import onnx_bytes
+from pixhop.export.runners import c_runner, onnx_runner
+from pixhop.kernels.hog import orientation_bins
+from pixhop.model.model import Round, entropy
+from pixhop.model.stages import Trees
+
+INTEL = pytest.mark.skipif(platform.machine() != "x86_64", reason="these flags are for x86-64")
+
+CAPPED = any(
+    resource.getrlimit(each)[0] != resource.RLIM_INFINITY for each in (resource.RLIMIT_DATA, resource.RLIMIT_AS)
+)
+UNCAPPED = pytest.mark.skipif(CAPPED, reason="a 64-bit AddressSanitizer cannot map its shadow under a cap on memory")
+
+
+def assert_same_answers(model, run):
+    pixels = pictures(model, 40)
+    pixels[0], pixels[1] = 0, 255
+    expected, answers = model.probabilities(pixels), run(pixels)
+    assert np.ptp(expected, axis=0).max() > 1e-3, "the model has to look at its pictures"
+    np.testing.assert_allclose(answers.probabilities, expected, atol=1e-5)
+    assert (answers.labels == expected.argmax(axis=1)).all()
+
+
+def forest_of(**arrays):
+    return Trees(**{key: np.array(each, "f4" if key == "values" else "i4") for key, each in arrays.items()})
+
+
+@needs("cc")
+@pytest.mark.parametrize("kind", KINDS)
+def test_c_under_the_sanitizers(kind, tmp_path, monkeypatch):
+    monkeypatch.setenv("CFLAGS", " ".join(["-std=c99", *WARNINGS, *SANITIZERS, *["-fno-sanitize=address"] * CAPPED]))
+    with c_runner(model_of(kind), exported(model_of(kind), tmp_path), "model") as run:
+        assert_same_answers(model_of(kind), run)
+
+
+@needs("cc")
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-O3 -march=native",
+        pytest.param("-march=native -fsanitize=address", marks=UNCAPPED),
+        pytest.param("-O1 -march=native -mno-avx512f", marks=INTEL),
+    ],
+)
+def test_c_with_the_tiles_of_wider_processors(flags, tmp_path, monkeypatch):
+    monkeypatch.setenv("CFLAGS", " ".join([flags, *WARNINGS]))
+    model = model_of("everything")
+    with c_runner(model, exported(model, tmp_path), "model") as run:
+        assert_same_answers(model, run)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_onnx(kind, tmp_path):
+    model, path = model_of(kind), tmp_path / "model.onnx"
+    path.write_bytes(onnx_bytes(model, "model"))
+    onnx.checker.check_model(path, full_check=True)
+    with onnx_runner(path) as run:
+        assert_same_answers(model, run)
+
+
+@needs("cc")
+def test_a_value_on_a_threshold_goes_right_and_a_round_may_have_no_trees(tmp_path, monkeypatch):
+    stump = forest_of(roots=[0], votes=[1], columns=[0, -1, -1], values=[1, -1, 2], lefts=[1, 0, 0])
+    empty = forest_of(roots=[], votes=[], columns=[], values=[], lefts=[])
+    model = replace(model_of("pixels-alone"), rounds=(Round(trees=empty), Round(trees=stump)), gate=0.0)
+    pixels = np.array([254, 255], np.uint8).repeat(15).reshape(2, 3, 5, 1)
+    (tmp_path / "m.onnx").write_bytes(onnx_bytes(model, "model"))
+    monkeypatch.setenv("CFLAGS", " ".join(WARNINGS))
+    with c_runner(model, exported(model, tmp_path), "model") as in_c, onnx_runner(tmp_path / "m.onnx") as in_onnx:
+        assert in_c(pixels).labels.tolist() == in_onnx(pixels).labels.tolist() == [0, 1]
+
+
+def test_the_pictures_take_both_ways_through_the_gate():
+    model = model_of("everything")
+    hard = entropy(replace(model, rounds=model.rounds[:1]).probabilities(pictures(model, 40))) > model.gate
+    assert 5 < hard.sum() < 35
+
+
+def test_onnx_takes_any_batch_and_describes_itself():
+    model = replace(model_of("everything"), classes=('a "b"', "猫\\", 3, "\udcff"))
+    content = onnx_bytes(model, "parts")
+    session, pixels = onnxruntime.InferenceSession(content), pictures(model, 7)
+    np.testing.assert_allclose(session.run(None, {"pictures": pixels})[0], model.probabilities(pixels), atol=1e-5)
+    metadata, proto = session.get_modelmeta().custom_metadata_map, onnx.load_from_string(content)
+    assert tuple(json.loads(metadata["classes"])) == model.classes
+    assert json.loads(metadata["preparation"]) == vars(model.preparation)
+    assert metadata["resize"].startswith("Keep the middle")
+    assert (proto.ir_version, proto.graph.name) == (8, "parts")
+    assert {opset.domain: opset.version for opset in proto.opset_import} == {"": 17, "ai.onnx.ml": 3}
+
+
+def test_onnx_keeps_weights_in_8_bits_and_needs_no_ml_operators_without_trees():
+    content = onnx_bytes(model_of("tiny"), "model")
+    assert len(content) < 45_000
+    assert [opset.domain for opset in onnx.load_from_string(content).opset_import] == [""]
+
+
+def test_onnx_refuses_trees_that_share_nodes():
+    shared = forest_of(roots=[0, 0], votes=[0, 1], columns=[0, -1, -1], values=[1, -1, 2], lefts=[1, 0, 0])
+    with pytest.raises(PixhopError, match="share nodes"):
+        onnx_bytes(replace(model_of("pixels-alone"), rounds=(Round(trees=shared),)), "model")
+
+
+@pytest.mark.parametrize("orientations", [1, 2, 4, 6, 8, 9, 12, 28, 36])
+def test_cross_products_put_every_gradient_in_the_bin_of_its_angle(orientations):
+    down, across = np.mgrid[-255:256, -255:256]
+    crosses = ((down * edge[1] - across * edge[0]) * np.sign(down) for edge in bin_edges(orientations)[1:])
+    bins = sum((cross >= 0) & (down != 0) for cross in crosses)
+    assert (bins == orientation_bins(orientations)).all()

@@ -1,0 +1,122 @@
+"""The exported sources, built as their users build them."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from handmade import linear_model
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from kinds import model_of
+from toolchains import WARNINGS, exported, needs, run, sources
+
+from pixhop.export.c import _real, arduino_files, c_files
+from pixhop.export.folder import write_folder
+
+HOSTILE = (
+    'say "hi"', "*/ int x; /*", "back\\slash\\", "??/", "%s%n", "new\nline\r", "猫", "قطة", "🦉1", "é7",
+    "model_work MODEL_H", "{{ name }}", "", 12, 2.5,
+)  # fmt: skip
+
+NAMES = r"""
+#include <stdio.h>
+#include "model.h"
+int main(void)
+{
+    for (int label = 0; label < MODEL_CLASSES; label++)
+        printf("%s%c", model_class_name(label), 0);
+    return model_class_name(-1) || model_class_name(MODEL_CLASSES);
+}
+"""
+
+BOTH = """
+#include "parts.h"
+#include "Digits2.h"
+static union { parts_work parts; Digits2_work digits; } shared;
+int main() { return parts_selftest(&shared.parts) + Digits2_selftest(&shared.digits) + (DIGITS2_CLASSES != 3); }
+"""
+
+ARDUINO = """
+#include <iostream>
+static struct {
+    void begin(long) {}
+    explicit operator bool() { return true; }
+    template <class T> void print(T value) { std::cout << value; }
+    template <class T> void println(T value) { std::cout << value << "\\n"; }
+} Serial;
+static void delay(long) {}
+#include "examples/Classify/Classify.ino"
+int main() { setup(); loop(); }
+"""
+
+
+@needs("cc")
+def test_class_names_come_through_as_text(tmp_path):
+    exported(linear_model(classes=(*HOSTILE, "\udcff")), tmp_path)
+    (tmp_path / "names.c").write_text(NAMES)
+    run("cc", "-std=c99", *WARNINGS, *sources(tmp_path), "-lm", "-o", tmp_path / "names")
+    assert run(tmp_path / "names").decode().split("\0") == [*map(str, HOSTILE), "\\udcff", ""]
+
+
+@needs("c++")
+def test_it_is_also_cpp(tmp_path):
+    files = exported(model_of("everything"), tmp_path).glob("*.c")
+    run("c++", "-x", "c++", "-std=c++11", *WARNINGS, *files, "-o", tmp_path / "example")
+    assert run(tmp_path / "example").startswith(b"self-test passed\n")
+
+
+@needs("cmake", "make", "c++")
+def test_two_models_share_a_program_and_a_work_buffer_through_cmake(tmp_path):
+    exported(model_of("paper"), tmp_path / "parts", "parts")
+    exported(model_of("default"), tmp_path / "digits", "Digits2")
+    (tmp_path / "both.cpp").write_text(BOTH)
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.13)\nproject(both CXX)\nadd_subdirectory(parts)\nadd_subdirectory(digits)\n"
+        "add_executable(both both.cpp)\ntarget_link_libraries(both parts::parts Digits2::Digits2)\n"
+    )
+    run("cmake", "-B", "build", cwd=tmp_path)
+    run("cmake", "--build", "build", cwd=tmp_path)
+    run(tmp_path / "build" / "both")
+
+
+@needs("c++")
+def test_the_arduino_sketch_runs_against_a_mock_board(tmp_path):
+    write_folder(tmp_path, arduino_files(linear_model(), "pets"), "pets")
+    (tmp_path / "board.cpp").write_text(ARDUINO)
+    run("c++", *WARNINGS, "-Isrc", "board.cpp", *tmp_path.glob("src/*.c"), "-o", "sketch", cwd=tmp_path)
+    assert re.fullmatch(rb"self-test passed\n(cat|dog|owl) [\d.]+\n", run(tmp_path / "sketch"))
+    properties = dict(re.findall(r"^(\w+)=(.*)", (tmp_path / "library.properties").read_text(), re.MULTILINE))
+    assert properties.keys() >= {"version", "author", "maintainer", "sentence", "paragraph", "category", "url"}
+    assert (properties["name"], properties["includes"]) == ("pets", "pets.h")
+
+
+@needs("cc")
+@pytest.mark.parametrize(
+    ("file", "right", "wrong"),
+    [("model_prepare.c", "total / 2", "0"), ("model_hops.c", "hop->root ?", "0 ?"), ("model.c", "8.0f", "8.1f")],
+)
+def test_the_self_test_notices_a_fault(file, right, wrong, tmp_path):
+    path = exported(linear_model(), tmp_path) / file
+    path.write_text(path.read_text().replace(right, wrong))
+    run("cc", *tmp_path.glob("*.c"), "-lm", "-o", tmp_path / "example")
+    with pytest.raises(AssertionError, match="self-test FAILED"):
+        run(tmp_path / "example")
+
+
+def test_unused_stages_are_left_out():
+    assert set(c_files(model_of("pixels-alone"), "m")) == {
+        "m.h", "m.c", "m_stages.h", "m_prepare.c", "m_affine.c", "m_softmax.c",
+        "selftest.c", "example.c", "CMakeLists.txt",
+    }  # fmt: skip
+
+
+def test_the_same_model_gives_the_same_files():
+    assert c_files(model_of("paper"), "m") == c_files(replace(model_of("paper")), "m")
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.floats(width=32, allow_nan=False, allow_infinity=False))
+def test_floats_are_printed_exactly(value):
+    assert re.fullmatch(r"-?\d+(\.\d+|(\.\d+)?e[-+]\d+)f", _real(value))
+    assert np.float32(_real(value)[:-1]) == value

@@ -1,0 +1,61 @@
+"""Rounding is told apart from a real mismatch."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from kinds import KINDS, model_of, pictures
+
+from pixhop.data.pictures import as_pictures
+from pixhop.export.rounding import is_rounding
+from pixhop.export.runners import Answers
+from pixhop.export.verification import verify
+from pixhop.model.model import Round, entropy
+from pixhop.model.stages import Trees
+
+
+def stump(threshold):
+    indices = {"roots": [0], "votes": [1], "columns": [0, -1, -1], "lefts": [1, 0, 0]}
+    trees = Trees(**{key: np.int32(each) for key, each in indices.items()}, values=np.float32([threshold, -1, 2]))
+    return replace(model_of("pixels-alone"), rounds=(Round(trees=trees),))
+
+
+def imitating(model, change=lambda probabilities: probabilities, pick=np.argmax):
+    def run(pixels):
+        probabilities = change(model.probabilities(pixels))
+        return Answers(pick(probabilities, axis=1), probabilities, 2.0 * len(pixels))
+
+    return run
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_models_own_answer_is_within_the_bounds_and_a_shifted_one_is_not(kind):
+    model = model_of(kind)
+    features = model.features(pictures(model, 5))
+    for row, probabilities in zip(features, model.decide(features), strict=True):
+        assert is_rounding(model, row, probabilities)
+        assert not is_rounding(model, row, probabilities + np.float32(0.002))
+
+
+@pytest.mark.parametrize(("moved", "explained", "mismatches"), [(1e-7, 1, 0), (0.01, 1, 2)])
+def test_only_a_feature_on_its_threshold_excuses_another_leaf(moved, explained, mismatches):
+    pixels = np.arange(126, 133, dtype=np.uint8).repeat(15).reshape(7, 3, 5, 1)
+    threshold = np.float32(128) * np.float32(1 / 255)
+    result = verify(stump(threshold), as_pictures(pixels), imitating(stump(threshold + moved)))
+    assert (result.explained, result.mismatched.sum()) == (explained, mismatches)
+    assert (result.agreement, result.seconds) == ((7 - explained - mismatches) / 7, 2.0)
+
+
+def test_only_an_entropy_on_the_gate_excuses_the_other_round():
+    model = model_of("everything")
+    features = model.features(pictures(model, 1))
+    first, second = (replace(model, rounds=(each,)).decide(features) for each in model.rounds)
+    for distance, allowed in (-0.05, [False, True]), (0, [True, True]), (0.05, [True, False]):
+        gated = replace(model, gate=float(entropy(first)[0]) + distance)
+        assert [is_rounding(gated, features[0], answer[0]) for answer in (first, second)] == allowed
+
+
+@pytest.mark.parametrize("fault", [{"change": lambda p: p * np.nan}, {"change": np.fliplr}, {"pick": np.argmin}])
+def test_wrong_answers_are_mismatches(fault):
+    model = model_of("tiny")
+    assert verify(model, as_pictures(pictures(model, 4)), imitating(model, **fault)).mismatched.all()

@@ -1,0 +1,129 @@
+"""Models with random weights that, between them, have every kind of stage in every form."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from handmade import linear_model, two_round_model, weights
+
+from pixhop.model.hog import Hog
+from pixhop.model.model import Extractor, Model, Round, chained, entropy
+from pixhop.model.preparation import Preparation, resized
+from pixhop.model.stages import Affine, Hop, Trees
+
+
+def eight_bit(rng, *shape):
+    real = weights(rng, *shape)
+    scale = np.abs(real["weights"]).reshape(-1, shape[-1]).max(axis=0) / 127
+    return {**real, "weights": np.rint(real["weights"] / scale).astype(np.int8), "scale": scale}
+
+
+def pictures(model, count, seed=1):
+    """Blotches with noise and flat parts, as pure noise would give nearly the same features every time."""
+    rng, (height, width, channels) = np.random.default_rng(seed), model.preparation.shape
+    blotches = resized(rng.integers(0, 256, (count, 4, 4, channels), np.uint8), height, width)
+    return (2.0 * blotches - 128 + rng.integers(-9, 10, blotches.shape)).clip(0, 255).astype(np.uint8)
+
+
+def forest(rng, table, classes, count):
+    """Trees of uneven depth, some only a leaf, with thresholds among the table's values."""
+    roots, columns, values, lefts = [], [], [], []
+    for _ in range(count):
+        roots.append(len(columns))
+        depths = [0]
+        for depth in depths:
+            if depth < 4 and rng.random() < 0.8:
+                columns.append(rng.integers(table.shape[1]))
+                values.append(rng.choice(table[:, columns[-1]], 3).mean() + 1e-3)
+                lefts.append(roots[-1] + len(depths))
+                depths += [depth + 1] * 2
+            else:
+                columns.append(-1), values.append(rng.normal(0, 0.4)), lefts.append(0)
+    indices = {"roots": roots, "votes": rng.integers(classes, size=count), "columns": columns, "lefts": lefts}
+    return Trees(**{key: np.array(each, np.int32) for key, each in indices.items()}, values=np.float32(values))
+
+
+def _classifier(shape, extractor, classes, *rounds, crop=False):
+    """Each round is given as the outputs of its LNT maps, whether it is linear, and its number of trees."""
+    rng = np.random.default_rng(0)
+    preparation = Preparation(height=shape[0], width=shape[1], channels=shape[2], crop=crop)
+    model = Model(preparation=preparation, extractor=extractor)
+    features, decisions = model.features(pictures(model, 30, seed=0)), []
+    for make_lnt, linear, trees in rounds:
+        lnt = make_lnt(rng, model.n_features)
+        table = np.hstack([features, chained(lnt, features)]) if lnt else features
+        grown = forest(rng, table, classes, trees) if trees else None
+        decisions.append(Round(lnt=lnt, linear=linear, trees=grown, sharpness=1.7))
+    model = replace(model, classes=tuple(range(classes)), rounds=tuple(decisions))
+    doubts = entropy(replace(model, rounds=model.rounds[:1]).decide(features))
+    return replace(model, gate=float(np.median(doubts)))
+
+
+def _scores(classes, kind=weights):
+    return lambda rng, width: (Affine(**kind(rng, width, classes)),)
+
+
+def _tiny():
+    rng, rooted = np.random.default_rng(0), {"rectifier": "relu", "root": True}
+    hops = (
+        Hop(**eight_bit(rng, 4, 4, 3, 32), pad=1, pool=2, cells=(2, 2), **rooted),
+        Hop(**eight_bit(rng, 1, 1, 32, 8)),
+        Hop(**eight_bit(rng, 3, 3, 8, 48), pool=2, cells=(4, 4), **rooted),
+        Hop(**eight_bit(rng, 1, 1, 48, 24)),
+        Hop(**eight_bit(rng, 3, 3, 24, 64), pad=1, cells=(3, 3), **rooted),
+    )
+    return _classifier((32, 32, 3), Extractor(hops=hops), 10, (_scores(10, eight_bit), True, 0))
+
+
+def _everything():
+    rng = np.random.default_rng(0)
+    hops = (
+        Hop(**eight_bit(rng, 2, 2, 3, 19), rectifier="abs", pad=2, pool=2, cells=(5, 3), root=True),
+        Hop(**weights(rng, 3, 3, 1, 27), parents=np.repeat([0, 4, 5, 18], [1, 20, 2, 4]), stride=2, pad=1),
+        Hop(**eight_bit(rng, 2, 2, 1, 5), parents=np.array([2, 2, 7, 26, 26]), pad=1, stride=2, pool=2, cells=(1, 2)),
+        Hop(**weights(rng, 1, 1, 5, 17), rectifier="relu", pad=1, cells=(4, 5)),
+    )
+
+    def deep(rng, width):
+        first = Affine(**eight_bit(rng, 70, 21), columns=rng.integers(width, size=70), rectifier="abs")
+        second = Affine(**weights(rng, 21, 9), rectifier="relu")
+        return first, second, Affine(**weights(rng, 4, 7), columns=np.array([8, 0, 3, 3]))
+
+    extractor = Extractor(hops=hops, hog=Hog(orientations=8, cell=5, block=3))
+    return _classifier((23, 38, 3), extractor, 4, (deep, True, 12), (_scores(6), False, 40), crop=True)
+
+
+def _paper():
+    def low_rank(rng, width):
+        return Affine(**weights(rng, width, 4)), Affine(**weights(rng, 4, 6))
+
+    return _classifier((16, 16, 1), two_round_model().extractor, 3, (lambda *_: (), False, 30), (low_rank, False, 30))
+
+
+def _many_classes():
+    rng = np.random.default_rng(0)
+    hops = (Hop(**weights(rng, 6, 6, 1, 16), rectifier="relu", stride=3, cells=(2, 2), root=True),)
+    return _classifier((28, 28, 1), Extractor(hops=hops), 300, (_scores(300), True, 300))
+
+
+def _wide():
+    """More columns than 16 bits can number."""
+    return _classifier((150, 150, 3), Extractor(), 3, (lambda *_: (), False, 300))
+
+
+_MAKERS = {
+    "default": linear_model,
+    "paper": _paper,
+    "tiny": _tiny,
+    "everything": _everything,
+    "many-classes": _many_classes,
+    "hog-alone": lambda: _classifier((17, 12, 1), Extractor(hog=Hog(cell=4)), 2, (lambda *_: (), False, 20)),
+    "pixels-alone": lambda: _classifier((3, 5, 1), Extractor(), 2, (_scores(2), True, 0), crop=True),
+    "wide": _wide,
+}
+KINDS = tuple(_MAKERS)
+
+
+@cache
+def model_of(kind):
+    return _MAKERS[kind]()
