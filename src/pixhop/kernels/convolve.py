@@ -27,11 +27,10 @@ class Packed(NamedTuple):
 
 def pack(weights: Array, bias: Array, parents: Integers | None = None) -> Packed:
     """Lay out taps x outputs weights. With `parents` (sorted), each output reads only that input channel."""
-    return Packed(*_pack(np.vstack([weights, bias], dtype=np.float32), _or_zeros(parents, len(bias))))
-
-
-def _or_zeros(parents: Integers | None, count: int) -> Integers:
-    return np.zeros(count, np.intp) if parents is None else parents.astype(np.intp)
+    parents = np.zeros(len(bias), np.intp) if parents is None else parents.astype(np.intp)
+    rows = np.empty((len(weights) + 1, len(bias)), np.float32)
+    rows[:-1], rows[-1] = weights, bias
+    return Packed(*_pack(rows, parents))
 
 
 @kernel
@@ -181,25 +180,3 @@ def affine(table: Floats, columns: Integers, weights: Floats, blocks: Integers, 
     starts = np.arange(len(table)) * table.shape[1]
     product(table.ravel(), starts, columns, weights, blocks, rectifier, False, out, out[:0])
     return out
-
-
-@kernel
-def weighted_sums(table: Floats, weights: Floats) -> Floats:
-    """table.T @ weights. The same product, with the roles of its two tables of offsets swapped."""
-    width, outputs = table.shape[1], weights.shape[1]
-    total, part = np.zeros((width, outputs), np.float32), np.empty((width, outputs), np.float32)
-    columns, parents = np.arange(width), np.zeros(outputs, np.intp)
-    for start in range(0, len(table), 64):  # few enough rows for their columns to share cache lines
-        count = min(64, len(table) - start)
-        rows = np.zeros((count + 1, outputs), np.float32)
-        for row in range(count):
-            for output in range(outputs):
-                rows[row, output] = weights[start + row, output]
-        packed, blocks = _pack(rows, parents)
-        product(
-            table.ravel(), columns, np.arange(start, start + count) * width, packed, blocks, 0, False, part, part[:0]
-        )
-        for column in range(width):
-            for output in range(outputs):
-                total[column, output] += part[column, output]
-    return total

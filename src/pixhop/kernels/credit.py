@@ -5,10 +5,11 @@ import numpy as np
 from pixhop.arrays import Floats, Integers
 from pixhop.kernels.convolve import RECTIFIERS, product, window_offsets
 from pixhop.kernels.grid import cell_span
-from pixhop.kernels.jit import kernel
+from pixhop.kernels.jit import inlined, kernel
 from pixhop.kernels.simd import LANES, broadcast, load, multiply_add, store
 
 _RELU = RECTIFIERS.index("relu")
+_LINE = 16  # atoms whose responses share a cache line
 
 
 @kernel
@@ -56,27 +57,31 @@ def add_windows(
     places = corners.reshape(positions, choices)
     fired, won = maps.reshape(positions, atoms), winners.reshape(positions, atoms)
     earned = credit.reshape(positions, atoms)
-    starts, gains = np.empty(positions, np.intp), np.empty(positions, np.float32)
+    starts, gains = np.empty((_LINE, positions + 1), np.intp), np.empty((_LINE, positions + 1), np.float32)
     pieces = np.array([row * line + at for row in range(window) for at in range(0, length, LANES)])
-    last = len(pieces) - 1
-    for atom in range(atoms):
-        count, total = 0, np.float32(0)
+    for first in range(0, atoms, _LINE):
+        counts = np.zeros(min(_LINE, atoms - first), np.uintp)
         for position in range(positions):
-            starts[np.uintp(count)] = places[position, np.uintp(np.int32(won[position, atom]))]
-            gains[np.uintp(count)] = earned[position, atom]
-            count += fired[position, atom] > 0
-        for index in range(count):
-            total += gains[index]
-        totals[atom] += total
-        base = atom * window * length
-        for i in range(0, len(pieces), 3):  # Three sums at once hide the latency; a ragged end repeats the last.
-            j, k = min(i + 1, last), min(i + 2, last)
-            a, b, c = load(sums, base + i * LANES), load(sums, base + j * LANES), load(sums, base + k * LANES)
-            for index in range(count):
-                gain, start = broadcast(gains, index), starts[index]
-                a = multiply_add(gain, load(source, start + pieces[i]), a)
-                b = multiply_add(gain, load(source, start + pieces[j]), b)
-                c = multiply_add(gain, load(source, start + pieces[k]), c)
-            store(sums, base + i * LANES, a, LANES)
-            store(sums, base + j * LANES, b, LANES)
-            store(sums, base + k * LANES, c, LANES)
+            for slot in range(len(counts)):
+                atom, count = np.uintp(first + slot), counts[slot]
+                starts[slot, count] = places[position, np.uintp(np.int32(won[position, atom]))]
+                gains[slot, count] = earned[position, atom]
+                counts[slot] = count + np.uintp(fired[position, atom] > 0)
+        for slot, count in enumerate(counts):
+            totals[first + slot] += gains[slot, :count].sum()
+            _add_pieces(source, starts[slot, :count], gains[slot], pieces, sums[first + slot])
+
+
+@inlined
+def _add_pieces(source: Floats, starts: Integers, gains: Floats, pieces: Integers, sums: Floats) -> None:
+    for i in range(0, len(pieces), 3):  # Three sums at once hide the latency; a ragged end repeats the last.
+        j, k = min(i + 1, len(pieces) - 1), min(i + 2, len(pieces) - 1)
+        a, b, c = load(sums, i * LANES), load(sums, j * LANES), load(sums, k * LANES)
+        for index in range(len(starts)):
+            gain, start = broadcast(gains, index), starts[index]
+            a = multiply_add(gain, load(source, start + pieces[i]), a)
+            b = multiply_add(gain, load(source, start + pieces[j]), b)
+            c = multiply_add(gain, load(source, start + pieces[k]), c)
+        store(sums, i * LANES, a, LANES)
+        store(sums, j * LANES, b, LANES)
+        store(sums, k * LANES, c, LANES)

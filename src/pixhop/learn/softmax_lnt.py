@@ -8,7 +8,6 @@ import numpy as np
 
 from pixhop import progress
 from pixhop.arrays import Array, Integers
-from pixhop.kernels.convolve import weighted_sums
 from pixhop.learn.balance import class_weights
 from pixhop.learn.calibration import calibrated
 from pixhop.learn.ridge import Ridge
@@ -86,7 +85,7 @@ class _Misfit:
         errors *= (weights / totals)[:, None]
         errors[rows, batch.y] -= weights
         loss = float(weights @ (np.log(totals, dtype=np.float64) - scores[rows, batch.y]))
-        return cls(loss, np.vstack([weighted_sums(batch.x, errors), errors.sum(axis=0)], dtype=np.float64))
+        return cls(loss, np.vstack([batch.x.T @ errors, errors.sum(axis=0)], dtype=np.float64))
 
     def __add__(self, other: Self) -> Self:
         return type(self)(self.loss + other.loss, self.slope + other.slope)

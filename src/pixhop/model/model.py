@@ -29,7 +29,12 @@ class Extractor:
 
     def __call__(self, pixels: Pixels) -> Floats:
         step = max(1, _HANDFUL_PIXELS // (pixels.shape[1] * pixels.shape[2]))
-        return _stacked([self._handful(pixels[span]) for span in threads.spans(max(len(pixels), 1), step)])
+        if len(pixels) <= step:
+            return self._handful(pixels)
+        features = np.empty((len(pixels), self.n_features(pixels.shape[1:])), np.float32)
+        for span in threads.spans(len(pixels), step):
+            features[span] = self._handful(pixels[span])
+        return features
 
     def maps(self, pixels: Pixels) -> list[Floats]:
         """The pictures in 0..1, and then each hop's output."""
@@ -163,7 +168,7 @@ class Model:
 
         if len(inputs) <= _TASK_ROWS:
             return task(slice(None))
-        return _stacked(list(threads.each(task, threads.spans(len(inputs), _TASK_ROWS))))
+        return np.concatenate(list(threads.each(task, threads.spans(len(inputs), _TASK_ROWS))))
 
 
 def chained(maps: Sequence[Affine], table: Floats) -> Floats:
@@ -186,7 +191,3 @@ def _check_chain(maps: Sequence[Affine], width: int) -> int:
         affine.check(width)
         width = affine.outputs
     return width
-
-
-def _stacked(parts: list[Floats]) -> Floats:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
