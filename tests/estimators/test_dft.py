@@ -16,7 +16,7 @@ def table(rows=600, useful=5, useless=45):
 
 
 @settings(derandomize=True, deadline=None, max_examples=20)
-@given(st.sampled_from([7, 100, 2500]), st.sampled_from([1, 20, 530]), st.integers(2, 7), st.integers(2, 40), st.data())
+@given(st.sampled_from([7, 100, 2500]), st.sampled_from([1, 20, 130]), st.integers(2, 7), st.integers(2, 40), st.data())
 def test_agrees_with_the_formula(rows, width, classes, bins, data):
     random = np.random.default_rng(0)
     y = np.r_[:classes, random.binomial(classes - 1, 0.3, rows - classes)]

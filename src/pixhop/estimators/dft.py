@@ -45,9 +45,8 @@ class DFT(SelectorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         keep: Any = self.keep
-        valid = (
-            keep >= 1 if isinstance(keep, Integral) else 0 < keep <= 1 if isinstance(keep, Real) else keep == "elbow"
-        )
+        is_count, is_number = isinstance(keep, Integral), isinstance(keep, Real)
+        valid = keep > 0 and (is_count or keep <= 1) if is_number else keep == "elbow"
         require(valid, f'keep must be "elbow", a count, or a fraction above 0 and up to 1, not {keep!r}')
         check_count(self.bins, "bins", 2)
         require(self.bins <= MAX_BINS, f"bins can be {MAX_BINS} at most")
@@ -57,7 +56,7 @@ class DFT(SelectorMixin, BaseEstimator):
         self.order_ = np.argsort(self.losses_, kind="stable")
         self.loss_curve_, self.elbow_ = self.losses_[self.order_], elbow(self.losses_)
         width = table.shape[1]
-        count = keep if isinstance(keep, Integral) else self.elbow_ if keep == "elbow" else round(keep * width)
+        count = keep if is_count else round(keep * width) if is_number else self.elbow_
         self.n_kept_ = int(np.clip(count, 1, width))
         return self
 

@@ -5,8 +5,6 @@ import numpy as np
 from pixhop.arrays import Array, Integers
 from pixhop.kernels.jit import kernel
 
-_STRIP = 512  # columns whose histograms of one class fit the first cache
-
 
 @kernel
 def extremes(table: Array) -> tuple[Array, Array]:
@@ -24,18 +22,19 @@ def histograms(
     table: Array, labels: Integers, order: Integers, low: Array, scale: Array, classes: int, bins: int
 ) -> Integers:
     """Classes x columns x bins counts of (value - low) * scale. `order` should bring equal labels together."""
-    width = table.shape[1]
-    counts, slots = np.zeros((classes, width * bins), np.int32), np.empty(_STRIP, np.uint32)
-    for start in range(0, width, _STRIP):
-        lows, scales = low[start : start + _STRIP], scale[start : start + _STRIP]
-        for row in order:
-            values, target = table[row, start:], counts[labels[row], start * bins :]
-            # Two loops, because only the first can be vectorised.
-            for column in range(len(lows)):
-                place = (values[column] - lows[column]) * scales[column]
-                slots[column] = column * bins + np.int32((place if place < bins - 1 else bins - 1) if place > 0 else 0)
-            for column in range(len(lows)):
-                target[slots[column]] += 1
+    rows, width = table.shape
+    counts, slots = np.zeros((classes, width * bins), np.int32), np.empty((rows, width), np.uint16)
+    bottom, top = table.dtype.type(0), table.dtype.type(bins - 1)
+    # Two passes: the first can be vectorised, and the second keeps one class's counts in the cache.
+    for row in range(rows):
+        for column in range(width):
+            place = (table[row, column] - low[column]) * scale[column]
+            place = place if place > bottom else bottom
+            slots[row, column] = np.int32(place if place < top else top)
+    for row in order:
+        target, own = counts[labels[row]], slots[row]
+        for column in range(width):
+            target[np.uintp(column * bins + own[column])] += 1
     return counts.reshape(classes, width, bins)
 
 

@@ -36,7 +36,7 @@ def _cells(pixels: Pixels, bins: Integers, orientations: int, cell: int) -> Floa
             for column in range(width // cell):
                 for x in range(column * cell, (column + 1) * cell):
                     left, right = (x - 1, x + 1) if 0 < x < width - 1 else (x, x)
-                    steepest, orientation = 0, 0
+                    steepest, orientation = np.int32(0), 0
                     for c in range(channels):
                         down = np.int32(pixels[picture, below, x, c]) - np.int32(pixels[picture, above, x, c])
                         across = np.int32(pixels[picture, y, right, c]) - np.int32(pixels[picture, y, left, c])

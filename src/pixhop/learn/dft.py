@@ -32,7 +32,7 @@ def dft_losses(table: Source, classes: int, bins: int = 16) -> Array:
     scale = np.divide(bins, width, out=np.zeros_like(width), where=varies)
     counts = table.reduce(partial(_histograms, span.low, scale, classes, bins))
     sizes = np.bincount(table.labels, minlength=classes)
-    present = np.count_nonzero(sizes)
+    present = int(np.count_nonzero(sizes))
     losses = least_entropies(counts, 1 / (present * np.maximum(sizes, 1))) / np.log(max(present, 2))
     return np.where(varies, losses.clip(0, 1), 1.0)
 

@@ -15,11 +15,12 @@ from pixhop.model.preparation import Preparation
 from pixhop.options import LntKind, Options
 
 # The paper gives none of these. They were chosen on a validation part of its training sets.
-TREES = TreePlan(eta=0.3, bins=32, team=100, subsample=0.6, l2=1, min_child_weight=0.1, patience=100)
-PENALTY = 0.1
+TREES = TreePlan(eta=0.3, bins=32, team=100, subsample=0.6, l2=1, min_child_weight=0.1, patience=80)
+_LEAST_PENALTY = 0.1
 
 LOW_RANK = 200  # the most singular vectors, and the most features, of the low-rank LNT
 _HELD_ROWS = 3000
+_FEATURES = 2000  # about what the hops and HOG give
 
 
 class Size(NamedTuple):
@@ -39,7 +40,7 @@ class Settings:
     c1: float
     c2: dict[LntKind, float]
     basic_features: int | None = None  # None takes all the splits
-    l2: float = TREES.l2
+    trees: TreePlan = TREES  # but for its depth and rounds
 
 
 SETS = {
@@ -52,6 +53,7 @@ SETS = {
         c1=0.2,
         c2={"basic": 0.02, "low-rank": 0.025},
         basic_features=200,
+        trees=replace(TREES, l2=0.1, min_child_weight=0.001),
     ),
     "fashion-mnist": Settings(
         channels=(25, 210, 469),
@@ -61,7 +63,7 @@ SETS = {
         two_rounds={"basic": (Size(4, 500), Size(4, 1200)), "low-rank": (Size(4, 500), Size(3, 2000))},
         c1=0.6,
         c2={"basic": 0.2, "low-rank": 0.3},
-        l2=30,
+        trees=replace(TREES, l2=30),
     ),
     "cifar-10": Settings(
         channels=(69, 576, 1441),
@@ -71,7 +73,7 @@ SETS = {
         two_rounds={"basic": (Size(4, 1500), Size(4, 1500)), "low-rank": (Size(4, 1500), Size(3, 2000))},
         c1=0.8,
         c2={"basic": 0.2, "low-rank": 0.2},
-        l2=100,
+        trees=replace(TREES, l2=100),
     ),
 }
 
@@ -95,18 +97,20 @@ def held_share(rows: int) -> float:
     return min(0.15, _HELD_ROWS / rows)
 
 
-def round_plan(lnt: LntKind, trees: TreePlan, basic_features: int | None = None) -> RoundPlan:
+def round_plan(lnt: LntKind, trees: TreePlan, columns_a_row: float, basic_features: int | None = None) -> RoundPlan:
+    # With few rows a light penalty lets the LNT fit them all, and the trees then trust its features too much.
+    penalty = max(_LEAST_PENALTY, columns_a_row)
     if lnt == "none":
         return RoundPlan(trees=trees)
     if lnt == "basic":
-        return RoundPlan(lnt=SplitLnt(penalty=PENALTY), generated=basic_features, trees=trees)
-    return RoundPlan(lnt=SplitLnt(penalty=PENALTY, rank=LOW_RANK), generated=LOW_RANK, trees=trees)
+        return RoundPlan(lnt=SplitLnt(penalty=penalty), generated=basic_features, trees=trees)
+    return RoundPlan(lnt=SplitLnt(penalty=penalty, rank=LOW_RANK), generated=LOW_RANK, trees=trees)
 
 
 def _system(settings: Settings, rounds: int, lnt: LntKind, rows: int) -> DecisionPlan:
     def plan(kind: LntKind, size: Size) -> RoundPlan:
-        trees = replace(TREES, depth=size.depth, rounds=size.rounds, l2=settings.l2)
-        return round_plan(kind, trees, settings.basic_features)
+        trees = replace(settings.trees, depth=size.depth, rounds=size.rounds)
+        return round_plan(kind, trees, _FEATURES / rows, settings.basic_features)
 
     if rounds == 1:
         return DecisionPlan(
@@ -142,7 +146,7 @@ def _for_other_data(channels: int) -> Settings:
         two_rounds={"basic": (size, size), "low-rank": (size, size)},
         c1=0.8,
         c2={"basic": 0.3, "low-rank": 0.3},
-        l2=TREES.l2,
+        trees=TREES,
     )
 
 

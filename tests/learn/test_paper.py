@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits
+
+from pixhop.data.dataset import split_of
+from pixhop.data.pictures import as_pictures
+from pixhop.learn.paper import paper_recipe
+from pixhop.learn.pipeline import train
+from pixhop.learn.source import Source
+from pixhop.model.model import Extractor
+from pixhop.options import Options
+
+
+def blank(height, width, channels):
+    return as_pictures(np.zeros((20, height, width, channels), np.uint8))
+
+
+def recipe(name, pictures=None, **options):
+    return paper_recipe(Options(preset="paper", paper_set=name, **options), pictures or blank(28, 28, 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "channels"),
+    [
+        ("MNIST", (28, 28, 1), [25, 256, 652]),
+        ("fashion_mnist", (28, 28, 1), [25, 210, 469]),
+        ("cifar-10-batches-bin", (32, 32, 3), [69, 576, 1441]),
+    ],
+)
+def test_the_papers_sets_get_table_one(name, shape, channels):
+    pixels = np.random.default_rng(0).integers(0, 256, (30, *shape), np.uint8)
+    hops = recipe(name, as_pictures(pixels)).hops.fit(Source.of(pixels), 10, 0)
+    assert Extractor(hops=hops).shapes(shape)[-3:] == list(zip((14, 5, 1), (14, 5, 1), channels, strict=True))
+
+
+def test_the_default_is_the_papers_best_system():
+    plan = recipe("fashion-mnist").decision
+    assert [(each.trees.depth, each.trees.rounds) for each in (plan.first, plan.second)] == [(4, 500), (3, 2000)]
+    assert (plan.first.lnt, plan.second.generated, plan.hard_share, plan.gate_share) == (None, 200, 0.6, 0.3)
+    assert recipe("fashion-mnist", lnt="none").decision.second is None
+
+
+def test_a_name_that_only_contains_a_sets_name_is_other_data():
+    assert recipe("kmnist") == recipe(None) != recipe("mnist")
+
+
+@pytest.mark.parametrize("size", [(1, 1), (5, 9), (20, 20), (64, 48), (8, 200)])
+def test_any_working_size_gives_a_bounded_number_of_features(size):
+    pictures = blank(50, 50, 3)
+    plan = recipe(None, pictures, size=size)
+    hops = plan.hops.fit(Source.of(pictures.prepared(plan.preparation)), 2, 0)
+    extractor = Extractor(hops=hops, hog=plan.hog)
+    extractor.check(plan.preparation.shape)
+    assert extractor.n_features(plan.preparation.shape) <= 1441 + 324
+
+
+@pytest.mark.parametrize(("rounds", "lnt"), [(1, "basic"), (2, "low-rank")])
+def test_five_pictures_a_class_are_enough_to_learn_from(rounds, lnt):
+    digits = load_digits(n_class=3)
+    pictures = as_pictures(digits.images)
+    split = split_of(pictures.take(slice(15)), digits.target[:15])
+    model = train(split, (0, 1, 2), Options(preset="paper", rounds=rounds, lnt=lnt)).model
+    assert len(model.rounds) == rounds
+    assert (model.probabilities(pictures.prepared(model.preparation)).argmax(axis=1) == digits.target).mean() > 0.7
