@@ -61,7 +61,7 @@ def test_class_names_come_through_as_text(tmp_path):
 
 @needs("c++")
 def test_it_is_also_cpp(tmp_path):
-    files = exported(model_of("everything"), tmp_path).glob("*.c")
+    files = exported(model_of("everything"), tmp_path, "char").glob("*.c")  # a keyword, and limits.h has CHAR_WIDTH
     run("c++", "-x", "c++", "-std=c++11", *WARNINGS, *files, "-o", tmp_path / "example")
     assert run(tmp_path / "example").startswith(b"self-test passed\n")
 

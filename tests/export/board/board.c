@@ -49,7 +49,8 @@ __attribute__((noinline)) static void measure(void)
     for (size_t at = 0; at < sizeof pixels; at++)
         pixels[at] = (uint8_t)(at * at * 2654435761u >> 24);
     memset(&work, 0xFF, sizeof work);
-    const model_frame fitting = {pixels, MODEL_WIDTH, MODEL_HEIGHT, 0, MODEL_CHANNELS == 1 ? MODEL_GREY : MODEL_RGB};
+    const model_format format = MODEL_INPUT_CHANNELS == 1 ? MODEL_GREY : MODEL_RGB;
+    const model_frame fitting = {pixels, MODEL_INPUT_WIDTH, MODEL_INPUT_HEIGHT, 0, format};
     const model_frame camera = {pixels, 320, 240, 0, MODEL_RGB565};
     const uint32_t fitting_ticks = ticks_for(&fitting), camera_ticks = ticks_for(&camera);
     print(sizeof work);

@@ -55,7 +55,7 @@ static MODEL_INLINED colour read_pixel(model_format format, const uint8_t *line,
         pixel.green = (bits >> 5 & 63) * 65 >> 4;
         pixel.blue = (bits & 31) * 33 >> 2;
     }
-    if (MODEL_CHANNELS == 1)
+    if (MODEL_INPUT_CHANNELS == 1)
         pixel.red = (19595 * pixel.red + 38470 * pixel.green + 7471 * pixel.blue + 32768) >> 16; /* ITU-R BT.601 */
     return pixel;
 }
@@ -103,14 +103,14 @@ static MODEL_APART colour resampled(const model_frame *frame, const axis *down, 
             blues += weight * pixel.blue;
             weights += weight;
         }
-        const uint64_t weight = weight_of(down, &rows, row);
-        red += weight * reds;
-        green += weight * greens;
-        blue += weight * blues;
-        total += weight * weights;
+        const uint64_t row_weight = weight_of(down, &rows, row);
+        red += row_weight * reds;
+        green += row_weight * greens;
+        blue += row_weight * blues;
+        total += row_weight * weights;
     }
-    const colour mean = {rounded(red, total), MODEL_CHANNELS == 3 ? rounded(green, total) : 0,
-                         MODEL_CHANNELS == 3 ? rounded(blue, total) : 0};
+    const colour mean = {rounded(red, total), MODEL_INPUT_CHANNELS == 3 ? rounded(green, total) : 0,
+                         MODEL_INPUT_CHANNELS == 3 ? rounded(blue, total) : 0};
     return mean;
 }
 
@@ -135,7 +135,7 @@ int model_prepare(const model_preparation *to, const model_frame *given, uint8_t
             const colour pixel = fits ? read_pixel(frame.format, frame.pixels + (size_t)y * frame.stride, x)
                                       : resampled(&frame, &down, &across, y, x);
             *picture++ = (uint8_t)pixel.red;
-            if (MODEL_CHANNELS == 3) {
+            if (MODEL_INPUT_CHANNELS == 3) {
                 *picture++ = (uint8_t)pixel.green;
                 *picture++ = (uint8_t)pixel.blue;
             }

@@ -4,7 +4,7 @@
 
 #include "model.h"
 
-enum { BATCH = 32, PIXELS = MODEL_HEIGHT * MODEL_WIDTH * MODEL_CHANNELS };
+enum { BATCH = 32, PIXELS = MODEL_INPUT_HEIGHT * MODEL_INPUT_WIDTH * MODEL_INPUT_CHANNELS };
 
 int main(int argc, char **argv)
 {
@@ -24,8 +24,8 @@ int main(int argc, char **argv)
     for (size_t count; (count = fread(pictures, PIXELS, BATCH, in)) > 0;) {
         const clock_t start = clock();
         for (size_t at = 0; at < count; at++) {
-            const model_frame frame = {pictures[at], MODEL_WIDTH, MODEL_HEIGHT, 0,
-                                       MODEL_CHANNELS == 1 ? MODEL_GREY : MODEL_RGB};
+            const model_frame frame = {pictures[at], MODEL_INPUT_WIDTH, MODEL_INPUT_HEIGHT, 0,
+                                       MODEL_INPUT_CHANNELS == 1 ? MODEL_GREY : MODEL_RGB};
             answers[at].label = model_classify(&frame, &work);
             for (int label = 0; label < MODEL_CLASSES; label++)
                 answers[at].probabilities[label] = work.probabilities[label];
