@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.datasets import load_digits, make_blobs, make_circles
+from sklearn.datasets import load_digits, make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -92,3 +92,8 @@ def test_approximate_search_always_finds_enough(monkeypatch):
     monkeypatch.setattr(neighbours, "EXACT_POINTS", 10)
     points = np.random.default_rng(0).normal(size=(400, 2))
     assert all(len(set(row) - {-1}) == 300 for row in neighbours.nearest(points, points[:5], 300)[0])
+
+
+def test_a_large_graph_is_cut_through_its_cells():
+    table, truth = make_moons(12_000, noise=0.11, random_state=0)
+    assert agreement(truth, ImageClusterer(2).fit_predict(table))["accuracy"] > 0.99

@@ -18,7 +18,7 @@ from pixhop.reduce.neighbours import nearest
 from pixhop.reduce.plan import Plan
 from pixhop.reduce.reducers import fit_reducer
 
-_DIMENSIONS = 96
+_DIMENSIONS = 64
 
 
 def fit_space(inputs: Inputs, seed: int) -> Model:

@@ -41,7 +41,6 @@ _TEXTURES = _Design(sides=(24, 64), window=3, atoms=64, cells=1, brightness=0.2,
 def fit_hops(pictures: Pictures, size: tuple[int, int] | None, seed: int) -> Model:
     """A model that gives features and has no encoder yet. It keeps where things are unless that tells little."""
     few = sample(pictures, _PICTURES, seed)
-    assert isinstance(few, Pictures)
     model, pixels = _fitted(few, _SHAPES, size, seed)
     cells = model.features(pixels).reshape(len(pixels), -1, 2 * _SHAPES.atoms)
     # Pictures of textures differ from each other in the same way all over.

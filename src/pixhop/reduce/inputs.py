@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -77,8 +77,8 @@ def encoded(model: Model, inputs: Inputs) -> Floats:
     return codes
 
 
-def sample(inputs: Inputs, count: int, seed: int) -> Inputs:
-    """At most `count` rows, in their order."""
+def sample(inputs: Inputs, count: int, seed: int) -> Any:
+    """At most `count` rows, in their order and of the same kind."""
     return (
         inputs if count >= len(inputs) else taken(inputs, np.random.default_rng(seed).permutation(len(inputs)) < count)
     )

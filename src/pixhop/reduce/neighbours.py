@@ -12,7 +12,7 @@ from pixhop.arrays import Array, Floats, Integers
 
 EXACT_POINTS = 10_000
 
-_PROBES = 12  # cells that a search looks in
+_PROBES = 8  # cells that a search looks in
 _NARROW = 32  # up to this many columns, a byte a column would blur near neighbours together
 _TASK_ROWS = 2048
 
@@ -45,7 +45,7 @@ def _index(points: Floats) -> faiss.Index:
         index = faiss.IndexFlatL2(width)
     else:
         index = faiss.index_factory(width, f"IVF{2 * math.isqrt(count)},{'Flat' if width <= _NARROW else 'SQ8'}")
-        index.nprobe, index.cp.niter, index.cp.max_points_per_centroid = _PROBES, 6, 48
+        index.nprobe, index.cp.niter, index.cp.max_points_per_centroid = _PROBES, 5, 40
         index.train(points)
     index.add(points)
     return index

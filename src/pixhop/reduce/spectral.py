@@ -20,10 +20,13 @@ from threadpoolctl import threadpool_limits
 
 from pixhop.arrays import Array, Floats, Integers
 from pixhop.reduce.graph import Graph, group_means, one_hot
+from pixhop.reduce.inputs import sample
 
-_PARTS_PER_CLUSTER, _LEAST_MEMBERS, _MOST_SPARE_PARTS = 10, 8, 2000
+_PARTS_PER_CLUSTER, _LEAST_PARTS, _MOST_SPARE_PARTS, _LEAST_MEMBERS = 6, 20, 2000, 8
 _EIGENVECTORS_PER_PART, _MOST_EIGENVECTORS = 0.4, 128
-_DENSE_POINTS = 500
+_DENSE_POINTS, _DENSE_CLUSTERS = 500, 100  # up to which dense arrays are the faster
+_CELLS, _SMOOTHING_STEPS = 2000, 12
+_FITTED_POINTS = 100  # for each part
 _FAINT_LINK = 1e-3  # of a mean part's links
 
 
@@ -35,7 +38,8 @@ class Cut(NamedTuple):
 
 def spectral_clusters(graph: Graph, k: int, seed: int) -> Integers:
     """Each point's cluster."""
-    count = max(k, min(_PARTS_PER_CLUSTER * k, len(graph) // _LEAST_MEMBERS, k + _MOST_SPARE_PARTS))
+    wanted = min(max(_PARTS_PER_CLUSTER * k, _LEAST_PARTS), k + _MOST_SPARE_PARTS)
+    count = max(k, min(wanted, len(graph) // _LEAST_MEMBERS))
     return _settled(graph, _joined(graph, cut(graph, count, seed).parts, k))
 
 
@@ -52,7 +56,7 @@ def cut(graph: Graph, count: int, seed: int) -> Cut:
         rows = np.flatnonzero(zones == zone)
         wanted = min(max(math.ceil(_EIGENVECTORS_PER_PART * share), 10), _MOST_EIGENVECTORS, share)
         own = graph.points[rows] if name < 0 or share == 1 else _embedding(graph.links[rows][:, rows], wanted, seed)
-        parts[rows] = first + (np.arange(share) if share == len(rows) else kmeans(own, share, seed, 20).labels_)
+        parts[rows] = first + _split(own, share, seed)
         placed.append((rows, own))
     places = np.zeros((len(graph), max(own.shape[1] for _, own in placed)), np.float32)
     for rows, own in placed:
@@ -68,17 +72,42 @@ def kmeans(points: Array, count: int, seed: int, iterations: int = 300) -> KMean
         return KMeans(count, n_init=restarts, max_iter=iterations, random_state=seed).fit(points)
 
 
+def _split(places: Floats, count: int, seed: int) -> Integers:
+    if count == len(places):
+        return np.arange(count)
+    return kmeans(sample(places, _FITTED_POINTS * count, seed), count, seed, 20).predict(places)
+
+
 def _embedding(links: scipy.sparse.csr_array, count: int, seed: int) -> Floats:
-    """The leading eigenvectors of one connected piece, with rows of length 1."""
-    size, scale = links.shape[0], scipy.sparse.diags_array(links.sum(axis=1) ** np.float32(-0.5))
-    matrix = scale @ links @ scale
+    """The leading eigenvectors of a random walk on one connected piece, with rows of length 1."""
+    solve = _eigenvectors if links.shape[0] <= 2 * _CELLS else _coarse_eigenvectors
     with threadpool_limits(1):
-        if size <= _DENSE_POINTS:
-            vectors = scipy.linalg.eigh(matrix.toarray())[1][:, -count:]
-        else:
-            start = np.random.default_rng(seed).standard_normal(size, np.float32)
-            vectors = scipy.sparse.linalg.eigsh(matrix, count, which="LA", v0=start, tol=1e-3)[1]
-    return normalize(vectors)
+        return normalize(solve(links, count, np.random.default_rng(seed)))
+
+
+def _eigenvectors(links: scipy.sparse.csr_array, count: int, random: np.random.Generator) -> Floats:
+    size, scale = links.shape[0], scipy.sparse.diags_array(links.sum(axis=1, dtype=np.float64) ** -0.5)
+    matrix = scale @ links @ scale
+    if size <= _DENSE_POINTS:
+        vectors = scipy.linalg.eigh(matrix.toarray())[1][:, -count:]
+    else:
+        vectors = scipy.sparse.linalg.eigsh(matrix, count, which="LA", v0=random.standard_normal(size), tol=1e-5)[1]
+    return (scale @ vectors).astype(np.float32)
+
+
+def _coarse_eigenvectors(links: scipy.sparse.csr_array, count: int, random: np.random.Generator) -> Floats:
+    """Solve on a fixed number of cells, then smooth. Lanczos alone needs ever more steps as the graph grows."""
+    lengths, centres = links.power(-1.0), random.choice(links.shape[0], _CELLS, replace=False)
+    nearest = scipy.sparse.csgraph.dijkstra(lengths, indices=centres, return_predecessors=True, min_only=True)[2]
+    cells = one_hot(np.unique(nearest, return_inverse=True)[1])
+    vectors = cells @ _eigenvectors(cells.T @ links @ cells, count + count // 2, random)
+    walk = normalize(links, "l1")
+    for _ in range(_SMOOTHING_STEPS):
+        vectors = walk @ vectors
+    # The best vectors within their span (Rayleigh-Ritz).
+    mass = (vectors.T @ (vectors * links.sum(axis=1)[:, None])).astype(np.float64)
+    ridge = 1e-6 * np.eye(len(mass))
+    return vectors @ scipy.linalg.eigh(vectors.T @ (links @ vectors), mass + ridge)[1][:, -count:].astype(np.float32)
 
 
 def _joined(graph: Graph, parts: Integers, k: int) -> Integers:
@@ -114,6 +143,8 @@ def _settled(graph: Graph, clusters: Integers) -> Integers:
     """Let points at the borders follow their neighbours, unless that would empty a cluster."""
     for _ in range(3):
         votes = one_hot(clusters)
+        if votes.shape[1] <= _DENSE_CLUSTERS:
+            votes = votes.toarray()
         for _ in range(3):
             votes = graph.walk @ votes
         followed = votes.argmax(axis=1)

@@ -1,0 +1,133 @@
+"""Tables I to IV of "Data Dimension Reduction makes ML Algorithms efficient", beside the paper's figures.
+
+Times are CPU seconds on one thread, except that JAX's are summed over the cores that it is allowed. Needs Unix.
+"""
+
+import argparse
+import multiprocessing
+import signal
+import time
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import get_args
+
+from remembered import print_table, remembered, with_cpu_seconds
+from threadpoolctl import threadpool_limits
+
+from pixhop import threads
+from pixhop.data.loading import load_dataset
+from pixhop.reduce.agreement import agreement
+from pixhop.reduce.comparison import tables
+from pixhop.reduce.inputs import encoded, unreduced
+from pixhop.reduce.learners import score
+from pixhop.reduce.plan import Kind, Plan
+from pixhop.reduce.reducers import fit_reducer
+from pixhop.reduce.spectral import kmeans
+
+SETS = ("mnist", "fashion-mnist", "cifar-10", "eurosat")
+METHODS = ("pixels", "pca", "hops", "lnt")
+LEARNERS = ("tree-gini", "tree-entropy", "sgd", "naive-bayes", "svm-rbf")
+DIMS = 25
+
+# Accuracy and seconds for each of LEARNERS, and then NMI and seconds for k-means.
+PAPER_LEARNERS = {
+    ("mnist", "pixels"): [(85.44, 18.649), (88.05, 27.447), (85.44, 5.491), (55.58, 0.585), None],
+    ("mnist", "pca"): [(81.59, 2.152), (84.1, 8.664), (85.22, 0.321), (86.38, 0.041), (96.77, 163.97)],
+    ("fashion-mnist", "pixels"): [(80.44, 32.101), (81.58, 39.973), (82.28, 5.385), (58.56, 0.842), None],
+    ("fashion-mnist", "pca"): [(76.06, 3.233), (78.39, 11.347), (78.06, 0.38), (75.07, 0.115), (84.79, 162.74)],
+}
+PAPER_KMEANS = {
+    "mnist": {"pixels": (49.81, 205.714), "auto-encoder": (75.37, 7.5889)},
+    "fashion-mnist": {"pixels": (51.4, 224.386), "auto-encoder": (58.56, 8.597)},
+}
+
+load = cache(load_dataset)
+
+
+@lru_cache(maxsize=1)
+def reduced(path, method):
+    dataset, start = load(path), time.process_time()
+    inputs, labels = dataset.train.inputs, dataset.train.labels
+    model = unreduced(inputs) if method == "pixels" else fit_reducer(inputs, labels, Plan(method=method, dims=DIMS))
+    return tables(model, dataset.train, dataset.test), time.process_time() - start
+
+
+def reduction(path, method):
+    return {"seconds": reduced(path, method)[1]}
+
+
+def learned(path, method, learner, limit):
+    """In a child that the system ends after `limit` seconds of CPU, so that a busy machine changes nothing."""
+
+    def child():
+        signal.setitimer(signal.ITIMER_PROF, limit)
+        result, seconds = with_cpu_seconds(score, learner, data, 0)
+        results.put({"accuracy": result.accuracy, "seconds": seconds})
+
+    data, context = reduced(path, method)[0], multiprocessing.get_context("fork")
+    results, process = context.SimpleQueue(), context.Process(target=child)
+    process.start()
+    process.join()
+    if process.exitcode not in (0, -signal.SIGPROF):
+        raise RuntimeError(f"{learner} ended with {process.exitcode}")
+    return {"accuracy": None, "seconds": limit} if results.empty() else results.get()
+
+
+def clustered(path, kind):
+    train = load(path).train
+    if kind == "pixels":
+        model, training = unreduced(train.inputs), 0
+    else:
+        model, training = with_cpu_seconds(fit_reducer, train.inputs, None, Plan(method="autoencoder", kind=kind))
+    fitted, seconds = with_cpu_seconds(kmeans, encoded(model, train.inputs), len(load(path).classes), 0)
+    return {**agreement(train.labels, fitted.labels_), "seconds": seconds, "training": training}
+
+
+def cell(percent, seconds):
+    return f"> {seconds:g} s" if percent is None else f"{percent:.1f} ({seconds:.{1 if seconds >= 1 else 2}f} s)"
+
+
+def learner_rows(path, work, limit):
+    for method in METHODS:
+        names = LEARNERS[:-1] if method == "pixels" else LEARNERS  # the paper gave up on that SVM too
+        runs = [remembered(work, f"{method}-{name}", learned, path, method, name, limit) for name in names]
+        seconds = remembered(work, method, reduction, path, method)["seconds"]
+        cells = (cell(run["accuracy"] and 100 * run["accuracy"], run["seconds"]) for run in runs)
+        yield [method, *cells, "not run"] if method == "pixels" else [f"{method} ({seconds:.1f} s)", *cells]
+        if paper := PAPER_LEARNERS.get((path.name, method)):
+            yield [f"paper: {method}", *(cell(*entry) if entry else "gave up" for entry in paper)]
+
+
+def kmeans_row(kind, options, names):
+    row = [kind]
+    for name in names:
+        run = remembered(options.work / name, f"kmeans-on-{kind}", clustered, options.data / name, kind)
+        row += [cell(100 * run["nmi"], run["seconds"]), f"{run['training']:.0f} s" if run["training"] else ""]
+    return row
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder with a subfolder for each set")
+    parser.add_argument("--work", type=Path, required=True, help="where finished rows are kept")
+    parser.add_argument("--sets", nargs="+", default=SETS)
+    parser.add_argument("--time-limit", type=float, default=30, help="CPU seconds for each learner")
+    parser.add_argument("--kinds", nargs="+", choices=get_args(Kind), default=("multilayer", "neighbour"))
+    options = parser.parse_args()
+
+    for name in options.sets:
+        rows = list(learner_rows(options.data / name, options.work / name, options.time_limit))
+        print_table(f"{name}: test accuracy on pixels and on {DIMS} dimensions", ["inputs", *LEARNERS], rows)
+    if names := [name for name in options.sets if name in PAPER_KMEANS]:
+        rows = [kmeans_row(kind, options, names) for kind in ("pixels", *options.kinds)]
+        for inputs in "pixels", "auto-encoder":
+            rows.append(
+                [f"paper: {inputs}", *(text for name in names for text in (cell(*PAPER_KMEANS[name][inputs]), ""))]
+            )
+        headings = ["inputs", *(heading for name in names for heading in (name, "training"))]
+        print_table("k-means on the training pictures: NMI", headings, rows)
+
+
+if __name__ == "__main__":
+    with threads.limited(1), threadpool_limits(1):
+        main()
