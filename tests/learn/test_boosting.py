@@ -58,3 +58,8 @@ def test_calibration_finds_the_true_sharpness():
 def test_a_few_right_answers_do_not_prove_certainty():
     scores, labels = np.eye(2, dtype=np.float32)[[0, 1] * 4], np.array([0, 1] * 4)
     assert softmax(calibrated(scores, labels)[0] * scores[0])[0] == pytest.approx(0.95, abs=0.001)
+
+
+def test_a_handful_of_held_rows_does_not_stop_the_boosting():
+    few = Source.of(X[1300:1310], y[1300:1310])
+    assert TreePlan(depth=2, rounds=25, eta=1, patience=1).fit(train, few, 10, 0)[1].kept == 25

@@ -53,3 +53,19 @@ def test_the_gate_passes_c2_of_the_held_rows_and_round_two_sees_c1_of_the_rest()
     rounds, gate, _ = plan.fit(train, held, 10, 0)
     assert (entropy(probabilities(rounds[:1])) > gate).mean() == pytest.approx(0.2, abs=0.005)
     assert sizes == [780]
+
+
+def test_cross_fitting_hides_what_the_lnt_memorised_from_the_trees():
+    random = np.random.default_rng(0)
+    labels = np.arange(900) % 5  # in step with the folds, which must not follow the row numbers
+    table = random.normal(size=(900, 400)).astype(np.float32)
+    table[:, 0] += 2 * labels
+    sources = Source.of(table[:400], labels[:400]), Source.of(table[400:], labels[400:])
+    errors = [
+        RoundPlan(lnt=SplitLnt(), trees=TreePlan(depth=2, rounds=10), folds=folds)
+        .fit(*sources, 5, 0)
+        .history.curves[0]
+        .errors[-1]
+        for folds in (1, 5)
+    ]
+    assert errors[0] > 0.6 and errors[1] < 0.35  # the first column alone would give 0.25

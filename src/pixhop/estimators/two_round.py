@@ -78,8 +78,8 @@ class TwoRoundClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         require(getattr(X, "ndim", 2) <= 2, 'X is a table: for pictures, put PixelHop first or use preset="paper"')
+        plan, seed = self._plan(), seed_of(self.random_state)
         table, y = validate_data(self, X, y, dtype=np.float32, order="C")
-        plan, seed = self._plan(table.shape[1] / len(table)), seed_of(self.random_state)
         if self.lnt != "none":
             check_width(table)
         classes, labels = numbered(y)
@@ -109,15 +109,15 @@ class TwoRoundClassifier(ClassifierMixin, BaseEstimator):
         with threads.limited(self.n_jobs):
             return model.probabilities(validate_data(self, X, dtype=np.float32, reset=False))
 
-    def _plan(self, columns_a_row: float) -> DecisionPlan:
+    def _plan(self) -> DecisionPlan:
         require(self.rounds in (1, 2), f"rounds must be 1 or 2, not {self.rounds!r}")
         require(self.lnt in get_args(LntKind), f"lnt must be one of {', '.join(get_args(LntKind))}")
         require(0 < self.c1 <= 1 and 0 <= self.c2 <= 1, "c1 and c2 are fractions: 20% is 0.2")
         require(self.validation_fraction is None or 0 < self.validation_fraction < 1, "validation_fraction is 0 to 1")
         require(0 < self.learning_rate <= 1, "learning_rate must be above 0 and up to 1")
         if self.rounds == 1:
-            return DecisionPlan(first=paper.round_plan(self.lnt, self._trees(0), columns_a_row))
-        first, second = RoundPlan(trees=self._trees(0)), paper.round_plan(self.lnt, self._trees(1), columns_a_row)
+            return DecisionPlan(first=paper.round_plan(self.lnt, self._trees(0)))
+        first, second = RoundPlan(trees=self._trees(0)), paper.round_plan(self.lnt, self._trees(1))
         return DecisionPlan(first=first, second=second, hard_share=self.c1, gate_share=self.c2)
 
     def _trees(self, number: int) -> TreePlan:

@@ -19,6 +19,7 @@ from pixhop.learn.source import Batch, Source
 from pixhop.model.model import softmax
 from pixhop.model.stages import Trees
 
+_LEAST_TO_STOP = 100  # held-out rows; fewer are soon all right by luck, and would stop the boosting there
 _QUANTILE_ROWS = 4096  # enough to place a few dozen bins, where sketching every row would take seconds
 
 
@@ -53,11 +54,14 @@ class TreePlan:
         teams = [_Team(np.sort(columns), sample, sources, settings) for columns in hands]
         scores = [np.concatenate(list(source.each(partial(_start, classes, linear)))) for source in sources]
         labels, judge = train.labels, _Judge(scores[1], held.labels) if held else None
+        stops = linear or len(held or ()) >= _LEAST_TO_STOP
         for turn in progress.track(range(self.rounds), "Boosting"):
             teams[turn % len(teams)].boost(*_derivatives(scores[0], labels), scores)
-            if judge and judge.stale_rounds(scores[1]) >= self.patience:
+            if judge and judge.stale_rounds(scores[1]) >= self.patience and stops:
                 break
-        kept = self.rounds if not judge else max(judge.best, 1) if not linear else judge.best * judge.convinced
+        kept = self.rounds
+        if judge and stops:
+            kept = judge.best * judge.convinced if linear else max(judge.best, 1)
         trees = _interleaved(teams, kept, classes) if kept else None
         return trees, Curve(errors=np.array(judge.errors if judge else []), kept=kept)
 

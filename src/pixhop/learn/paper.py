@@ -16,11 +16,11 @@ from pixhop.options import LntKind, Options
 
 # The paper gives none of these. They were chosen on a validation part of its training sets.
 TREES = TreePlan(eta=0.3, bins=32, team=100, subsample=0.6, l2=1, min_child_weight=0.1, patience=80)
-_LEAST_PENALTY = 0.1
+_PENALTY = 0.1
+_FOLDS = 5
 
 LOW_RANK = 200  # the most singular vectors, and the most features, of the low-rank LNT
 _HELD_ROWS = 3000
-_FEATURES = 2000  # about what the hops and HOG give
 
 
 class Size(NamedTuple):
@@ -97,20 +97,18 @@ def held_share(rows: int) -> float:
     return min(0.15, _HELD_ROWS / rows)
 
 
-def round_plan(lnt: LntKind, trees: TreePlan, columns_a_row: float, basic_features: int | None = None) -> RoundPlan:
-    # With few rows a light penalty lets the LNT fit them all, and the trees then trust its features too much.
-    penalty = max(_LEAST_PENALTY, columns_a_row)
+def round_plan(lnt: LntKind, trees: TreePlan, basic_features: int | None = None) -> RoundPlan:
     if lnt == "none":
         return RoundPlan(trees=trees)
     if lnt == "basic":
-        return RoundPlan(lnt=SplitLnt(penalty=penalty), generated=basic_features, trees=trees)
-    return RoundPlan(lnt=SplitLnt(penalty=penalty, rank=LOW_RANK), generated=LOW_RANK, trees=trees)
+        return RoundPlan(lnt=SplitLnt(penalty=_PENALTY), generated=basic_features, trees=trees, folds=_FOLDS)
+    return RoundPlan(lnt=SplitLnt(penalty=_PENALTY, rank=LOW_RANK), generated=LOW_RANK, trees=trees, folds=_FOLDS)
 
 
 def _system(settings: Settings, rounds: int, lnt: LntKind, rows: int) -> DecisionPlan:
     def plan(kind: LntKind, size: Size) -> RoundPlan:
         trees = replace(settings.trees, depth=size.depth, rounds=size.rounds)
-        return round_plan(kind, trees, _FEATURES / rows, settings.basic_features)
+        return round_plan(kind, trees, settings.basic_features)
 
     if rounds == 1:
         return DecisionPlan(

@@ -1,5 +1,6 @@
 """From features to a decision: LNT, DFT and trees, in one round or two."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, Protocol
@@ -49,6 +50,9 @@ class RoundPlan:
     raw: int | None = None  # how many of the given columns DFT keeps for the trees; None keeps all
     generated: int | None = None  # and how many of the LNT's, besides its scores if it is linear
     trees: TreePlan | None = None
+    # An LNT fits its own rows better than unseen ones, which misleads the trees. With several folds, each row's
+    # features come from an LNT that was fitted to the other folds.
+    folds: int = 1
 
     def fit(self, train: Source, held: Source | None, classes: int, seed: int) -> Decision:
         lnt = self.lnt.fit(train, held, classes, seed) if self.lnt else ()
@@ -62,9 +66,10 @@ class RoundPlan:
         if self.trees:
             raw = lowest(history.raw_losses, self.raw)
             new = np.r_[:scores, scores + lowest(history.generated_losses[scores:], self.generated)]
-            table = partial(_table, lnt, new, raw)
-            tables = train.map(table).kept("Generating features"), held.map(table).kept() if held else None
-            trees, curve = self.trees.fit(*tables, classes, seed, decision.linear)
+            generate = self._for_trees(lnt, train, held, classes, seed)
+            table = train.map(partial(_table, generate, new, raw)).kept("Generating features")
+            held_table = held.map(partial(_table, partial(_generated, lnt), new, raw)).kept() if held else None
+            trees, curve = self.trees.fit(table, held_table, classes, seed, decision.linear)
             decision = replace(decision, trees=trees and _renumbered(trees, np.r_[width + new, raw]))
             history = replace(history, curves=(curve,))
         decision = _pruned(decision, width, scores)
@@ -72,6 +77,18 @@ class RoundPlan:
             held_scores = np.concatenate(list(held.each(partial(_scores, decision, classes))))
             decision = replace(decision, sharpness=calibrated(held_scores, held.labels)[0])
         return Decision((decision,), 0.0, history)
+
+    def _for_trees(
+        self, lnt: tuple[Affine, ...], train: Source, held: Source | None, classes: int, seed: int
+    ) -> Callable[[Batch], Floats]:
+        """How the training rows get their generated features."""
+        if not self.lnt or self.folds == 1:
+            return partial(_generated, lnt)
+        ids, firsts = np.unique(train.ids, return_index=True)
+        fold_of, count = np.zeros(ids[-1] + 1, np.uint8), min(self.folds, len(ids))
+        fold_of[ids[np.argsort(train.labels[firsts], kind="stable")]] = np.arange(len(ids)) % count
+        others = (train.where(fold_of[train.ids] != fold) for fold in range(count))
+        return partial(_cross_generated, [self.lnt.fit(rows, held, classes, seed) for rows in others], fold_of)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,10 +123,18 @@ def _generated(lnt: tuple[Affine, ...], batch: Batch) -> Floats:
     return chained(lnt, batch.x)
 
 
-def _table(lnt: tuple[Affine, ...], new: Integers, raw: Integers, batch: Batch) -> Floats:
+def _cross_generated(lnts: list[tuple[Affine, ...]], fold_of: Integers, batch: Batch) -> Floats:
+    generated = np.empty((len(batch.x), lnts[0][-1].outputs), np.float32)
+    for fold, lnt in enumerate(lnts):
+        rows = fold_of[batch.ids] == fold
+        generated[rows] = chained(lnt, batch.x[rows])
+    return generated
+
+
+def _table(generate: Callable[[Batch], Floats], new: Integers, raw: Integers, batch: Batch) -> Floats:
     """What the trees choose from. Generated columns come first, as boosting finds its starting scores there."""
     given = batch.x if len(raw) == batch.x.shape[1] else batch.x.take(raw, axis=1)
-    return np.concatenate([chained(lnt, batch.x).take(new, axis=1), given], axis=1) if lnt else given
+    return np.concatenate([generate(batch).take(new, axis=1), given], axis=1) if len(new) else given
 
 
 def _scores(decision: Round, classes: int, batch: Batch) -> Floats:
