@@ -54,3 +54,12 @@ def test_keeps_the_best_columns(keep, count):
 )
 def test_elbow(losses, count):
     assert elbow(np.array(losses)) == count
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("row", [0, 17, 2999])
+def test_a_column_that_is_not_finite_is_named(value, row):
+    X, y = table(3000)
+    X[row, 33] = value
+    with pytest.raises(ValueError, match="column 33 has NaN, infinity"):
+        DFT().fit(X, y)

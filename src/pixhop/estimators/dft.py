@@ -50,7 +50,7 @@ class DFT(SelectorMixin, BaseEstimator):
         require(valid, f'keep must be "elbow", a count, or a fraction above 0 and up to 1, not {keep!r}')
         check_count(self.bins, "bins", 2)
         require(self.bins <= MAX_BINS, f"bins can be {MAX_BINS} at most")
-        table, y = validate_data(self, X, y, dtype=FLOATS)
+        table, y = validate_data(self, X, y, dtype=FLOATS, ensure_all_finite=False)  # the first pass sees to it
         classes, labels = numbered(y)
         self.losses_ = dft_losses(Source.of(table, labels), len(classes), int(self.bins))
         self.order_ = np.argsort(self.losses_, kind="stable")

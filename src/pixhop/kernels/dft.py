@@ -8,13 +8,15 @@ from pixhop.kernels.jit import kernel
 
 @kernel
 def extremes(table: Array) -> tuple[Array, Array]:
-    low, high = table[0].copy(), table[0].copy()
+    """Each column's least and greatest value. The greatest is NaN if the column is not finite."""
+    low, high, spoiled = table[0].copy(), table[0].copy(), np.zeros_like(table[0])
     for row in range(len(table)):
         for column in range(table.shape[1]):
             value = table[row, column]
             low[column] = value if value < low[column] else low[column]
             high[column] = value if value > high[column] else high[column]
-    return low, high
+            spoiled[column] += value - value
+    return low, high + spoiled
 
 
 @kernel

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from pixhop.arrays import Array, Integers
+from pixhop.errors import require
 from pixhop.kernels.dft import extremes, histograms, least_entropies
 from pixhop.learn.source import Batch, Source
 
@@ -28,6 +29,7 @@ def dft_losses(table: Source, classes: int, bins: int = 16) -> Array:
     """Each column's loss, from 0 to 1 (no use). Bins are uniform over its range, and classes weigh the same."""
     span = table.reduce(Range.of)
     width = span.high - span.low
+    require(np.isfinite(width).all(), f"column {np.isfinite(width).argmin()} has NaN, infinity or too wide a range")
     varies = width > bins * np.finfo(width.dtype).tiny
     scale = np.divide(bins, width, out=np.zeros_like(width), where=varies)
     counts = table.reduce(partial(_histograms, span.low, scale, classes, bins))
