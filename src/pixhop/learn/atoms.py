@@ -51,6 +51,12 @@ class Layer:
     whitening: float = 0.3  # 0.5 whitens fully
     threshold: float = 1.1  # in deviations of a typical coefficient
 
+    def hop(self, weights: Array, bias: Floats) -> Hop:
+        return Hop(
+            weights=weights, bias=bias, rectifier="relu", pad=self.pad, stride=self.stride, pool=self.pool,
+            cells=self.cells, root=True,
+        )  # fmt: skip
+
 
 class Lesson(NamedTuple):
     """One step's pictures, as the hop sees them."""
@@ -84,11 +90,7 @@ class Dictionary:
 
     def frozen(self) -> Hop:
         layer, (weights, bias) = self.layer, self.filters()
-        weights = np.ascontiguousarray(weights).reshape(layer.window, layer.window, -1, layer.atoms)
-        return Hop(
-            weights=weights, bias=bias, rectifier="relu", pad=layer.pad, stride=layer.stride, pool=layer.pool,
-            cells=layer.cells, root=True,
-        )  # fmt: skip
+        return layer.hop(np.ascontiguousarray(weights).reshape(layer.window, layer.window, -1, layer.atoms), bias)
 
     def turn(self, sums: Floats, totals: Floats, angle: float) -> None:
         """Turn the atoms away from the windows that were blamed, given those windows' weighted sums."""

@@ -2,8 +2,6 @@
 
 import math
 
-from pixhop.model.stages import Shape
-
 SIDE = 32  # hops are laid out for about this many positions a side
 _LEAST_SIDE = 16
 _MOST_OBLONG = 4
@@ -12,7 +10,7 @@ _MOST_OBLONG = 4
 def working_sizes(height: int, width: int) -> list[tuple[int, int]]:
     """The sizes worth trying for such pictures: about 32 pixels a side, and 64 and 96 if they have that much detail."""
     side = math.sqrt(height * width)
-    if _LEAST_SIDE <= min(height, width) and side <= SIDE and height % 2 == width % 2 == 0:
+    if min(height, width) >= _LEAST_SIDE and side <= SIDE and height % 2 == width % 2 == 0:
         return [(height, width)]
     ratio = min(max(height / width, 1 / _MOST_OBLONG), _MOST_OBLONG)
     # Nearly square pictures become square, which lets them turn.
@@ -27,5 +25,5 @@ def first_stride(height: int, width: int) -> int:
     return max(1, min(round(math.sqrt(height * width) / SIDE), min(height, width) // 8))
 
 
-def grid(shape: Shape, cells: int) -> tuple[int, int]:
-    return min(cells, shape[0]), min(cells, shape[1])
+def grid(height: int, width: int, cells: int) -> tuple[int, int]:
+    return min(cells, height), min(cells, width)

@@ -32,7 +32,7 @@ def train(split: Split, classes: tuple[Scalar, ...], options: Options, validatio
         if options.preset == "paper":
             recipe = paper_recipe(options, split.inputs)
         else:
-            recipe = preset_recipe(options, split, len(classes))
+            recipe = preset_recipe(options, split, classes)
         model, history = follow(recipe, split, validation, classes, options.seed)
     asked = {name: getattr(options, name) for name in ("preset", "seed", "rounds", "lnt", "max_flash", "max_ram")}
     settings = {name: value for name, value in asked.items() if value is not None} | recipe.findings

@@ -1,51 +1,132 @@
 """The presets: from what the survey found, and how many pictures there are, to a Recipe."""
 
+import math
+from dataclasses import dataclass
+
 from pixhop.data.dataset import Split
-from pixhop.learn.atoms import Layer
 from pixhop.learn.augmentation import Distortion
-from pixhop.learn.geometry import first_stride, grid
+from pixhop.learn.boosting import TreePlan
+from pixhop.learn.budget import Budget, Choice, best_within
 from pixhop.learn.hops import GuidedPlan
+from pixhop.learn.layout import Widths, layers
 from pixhop.learn.recipe import Recipe
 from pixhop.learn.rounds import DecisionPlan, RoundPlan
 from pixhop.learn.softmax_lnt import SoftmaxLnt
-from pixhop.learn.survey import survey
+from pixhop.learn.survey import Needs, survey
+from pixhop.model.model import Scalar
 from pixhop.options import Options
 
+_FEW = 10_000  # pictures. Fewer are too few for trees, and too precious to be only held out.
+_HELD = 2500
+_MOST_TREE_CLASSES = 30  # a round has a tree for each
+_TINY_FLASH = 64 << 10
 
-def preset_recipe(options: Options, split: Split, classes: int) -> Recipe:
-    needs = survey(options, split)
-    shape, count = needs.preparation.shape, len(split)
-    stride, layers, looks = first_stride(*shape[:2]), [], min(40000, 12 * count)
-    twinned = "mirror" in needs.symmetries
-    for depth, (atoms, projected, share, guide, cells) in enumerate(
-        [(32, 0, 0.2, 4, 0), (96, 32, 0.5, 3, 3), (192, 0, 1, 2, 2)]
-    ):
-        window = 3 if depth else stride + 2
-        side = min(shape[:2]) // stride
-        pool = 2 if side >= 4 and depth < 2 else 1
-        shape = (*(((s + 2 - window) // stride + 1) // pool for s in shape[:2]), atoms)
-        layers.append(
-            Layer(
-                atoms=atoms,
-                window=window,
-                pad=1,
-                stride=stride,
-                pool=pool,
-                guide=grid(shape, guide),
-                cells=grid(shape, cells) if cells else None,
-                projected=projected,
-                steps=int(looks * share) // 64 + 2,
-                batch=64,
-                threshold=1.1 if depth else 0.3,
-            )
-        )
-        stride = 1
-    distortion = Distortion(symmetries=needs.symmetries, bend=0.12, shift=0.06)
+
+@dataclass(frozen=True, kw_only=True)
+class Effort:
+    colour: Widths
+    grey: Widths
+    looks: float  # times the default's, in fitting the hops
+    rows: int  # distorted copies fill the LNT's table up to this
+    copies: int  # but no picture gets more than these
+    steps: int = 5
+    trees: int = 0  # the most rounds
+
+
+EFFORTS = {
+    "fast": Effort(
+        colour=Widths((32, 64, 128), (16, 32), (0, 3, 3)),
+        grey=Widths((32, 64, 96), (16, 32), (0, 3, 2)),
+        looks=0.3,
+        rows=5000,
+        copies=2,
+        steps=3,
+    ),
+    "default": Effort(
+        colour=Widths((64, 96, 256), (24, 48), (4, 3, 3)),
+        grey=Widths((32, 64, 384), (0, 32), (0, 3, 2)),
+        looks=1,
+        rows=20_000,
+        copies=11,
+        trees=40,
+    ),
+    "accurate": Effort(
+        colour=Widths((128, 384, 768), (32, 96), (4, 3, 3)),
+        grey=Widths((64, 192, 768), (32, 64), (4, 3, 2)),
+        looks=4,
+        rows=150_000,
+        copies=23,
+        steps=8,
+        trees=100,
+    ),
+    "tiny": Effort(
+        colour=Widths((96, 192, 512), (32, 64), (0, 3, 2)),
+        grey=Widths((96, 192, 512), (32, 64), (0, 3, 2)),
+        looks=4,
+        rows=120_000,
+        copies=23,
+        steps=8,
+    ),
+}
+
+
+def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> Recipe:
+    effort, needs, count = EFFORTS[options.preset], survey(options, split), len(split)
+    widths, budget = effort.colour if needs.preparation.channels == 3 else effort.grey, _budget(options)
+    widths, inputs = best_within(budget, widths, needs, classes) if budget else Choice(widths, None)
+    twinned, looks = "mirror" in needs.symmetries, effort.looks * _looks(count, needs)
+    distortion = _distortion(needs, looks / count)
+    trees = effort.trees and not budget and count >= _FEW and len(classes) <= _MOST_TREE_CLASSES
+    lnt = SoftmaxLnt(
+        penalty=max(0.08 * needs.error**2, 0.001) if count >= _FEW else 0.02,
+        tries=2 if count >= _FEW else 4,
+        steps=effort.steps,
+        subclasses=8 if trees else 0,
+        inputs=inputs and inputs // (1 + twinned),
+    )
+    first = RoundPlan(
+        lnt=lnt,
+        raw=0,
+        generated=96,
+        trees=TreePlan(rounds=effort.trees, eta=0.2, team=30, subsample=0.5, patience=8) if trees else None,
+    )
     return Recipe(
         preparation=needs.preparation,
-        hops=GuidedPlan(layers=tuple(layers), distortion=distortion, twinned=twinned),
-        decision=DecisionPlan(first=RoundPlan(lnt=SoftmaxLnt(), raw=0)),
-        copies=7 * (count < 10000),
+        hops=GuidedPlan(
+            layers=layers(widths, needs, (round(looks / 4), round(looks * 0.8), round(looks))),
+            distortion=distortion,
+            twinned=twinned,
+            int8=bool(budget),
+        ),
+        decision=DecisionPlan(first=first, held_share=min(0.1, _HELD / count)),
+        copies=min(effort.copies, max(effort.rows // count - 1, 0)),
         distortion=distortion,
         folded=twinned,
+        int8=bool(budget),
+        findings={"symmetries": " ".join(needs.symmetries) or "none", "position_matters": not needs.placeless},
     )
+
+
+def _looks(count: int, needs: Needs) -> float:
+    """Pictures that the last hop is fitted on. Harder sets go on gaining for longer."""
+    return min(20 * count, 20_000 + 150_000 * min(needs.error, 0.5) * min(count / 50_000, 1))
+
+
+def _distortion(needs: Needs, passes: float) -> Distortion:
+    """Distort only as much as there is to learn by heart, and leave the fine grain of textures unblurred."""
+    symmetries = tuple(symmetry for symmetry in needs.symmetries if symmetry != "mirror")
+    if needs.placeless:
+        return Distortion(symmetries=symmetries, shift=0.06)
+    if passes < 6 and needs.fine:
+        return Distortion(symmetries=symmetries, shift=0.05 * (passes > 2))
+    # A set that survives inversion cannot depend on its exposure.
+    return Distortion(symmetries=symmetries, bend=0.12, shift=0.06, tone=0.4 if "invert" in symmetries else 0.1)
+
+
+def _budget(options: Options) -> Budget | None:
+    if options.preset != "tiny":
+        asked = options.max_flash or options.max_ram
+        return Budget(options.max_flash or math.inf, options.max_ram or math.inf) if asked else None
+    flash = options.max_flash or _TINY_FLASH
+    # Chips with more flash also run faster: 1.5 M multiply-adds at 48 KiB, and 5.9 M at 128 KiB.
+    return Budget(flash, options.max_ram or math.inf, 1.5e6 * max(flash / (48 << 10), 0.5) ** 1.4)

@@ -5,6 +5,7 @@ Every picture is scored by a regression that left it out, which has a closed for
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -34,13 +35,19 @@ _HARM = 0.25  # nats; two classes that merge lose 0.69 each
 @dataclass(frozen=True, kw_only=True)
 class Needs:
     preparation: Preparation
-    placeless: bool  # where things are in a picture does not matter, as in textures
-    symmetries: tuple[Symmetry, ...]  # these keep a picture in its class
-    error: float  # of the best trial
+    fine: bool = True  # faint, fine detail tells the classes apart, and not only strong outlines
+    placeless: bool = False  # where things are in a picture does not matter, as in textures
+    symmetries: tuple[Symmetry, ...] = ()  # these keep a picture in its class
+    error: float = 0.0  # of the best trial
+
+    @property
+    def whitening(self) -> float:
+        """For the windows of pixels. Whitening brings out faint detail, and noise with it."""
+        return 0.45 if self.fine else 0.2
 
 
 class _Trial(NamedTuple):
-    preparation: Preparation
+    needs: Needs
     pixels: Pixels
     extractor: Extractor
     features: Floats
@@ -51,29 +58,33 @@ class _Trial(NamedTuple):
 def survey(options: Options, split: Split) -> Needs:
     sample = _sample(split, options.seed)
     assert sample.labels is not None
-    pictures, labels = split.inputs, sample.labels
+    pictures, labels, attempt = split.inputs, sample.labels, partial(_try, sample, options.seed)
     sizes = [options.size] if options.size else working_sizes(*pictures.shape[:2])
     plain = Preparation(height=1, width=1, channels=pictures.shape[2], crop=options.crop, white=pictures.white)
     smallest, *larger = (replace(plain, height=height, width=width) for height, width in sizes)
     smallest.check()
-    best = _try(sample, options.seed, False, smallest)
+    trials = threads.each(attempt, [Needs(preparation=smallest, fine=fine) for fine in (True, False)])
+    best = min(trials, key=lambda trial: trial.losses.mean())
 
     square = smallest.height == smallest.width
     candidates = [symmetry for symmetry in get_args(Symmetry) if square or symmetry != "transpose"]
-    verdicts = threads.each(partial(_is_safe, best, labels), candidates)
-    symmetries = tuple(symmetry for symmetry, safe in zip(candidates, verdicts, strict=True) if safe)
+    symmetries = tuple(compress(candidates, threads.each(partial(_is_safe, best, labels), candidates)))
     rolled = np.roll(best.pixels, (smallest.height // 2, smallest.width // 2), axis=(1, 2))
-    placeless = _recognised(best, labels, best.extractor(rolled)) > _PLACELESS
+    if _recognised(best, labels, best.extractor(rolled)) > _PLACELESS:
+        best = attempt(replace(best.needs, placeless=True))
 
-    trials = threads.each(partial(_try, sample, options.seed, placeless), [smallest] * placeless + larger)
-    best = next(trials) if placeless else best
-    for trial in trials:
-        best = trial if _lead(trial.losses, best.losses) > _SURE else best
+    # What costs more, or throws something away, has to win clearly.
+    for trial in threads.each(attempt, [replace(best.needs, preparation=preparation) for preparation in larger]):
+        best = _clear_winner(best, trial)
     if plain.channels == 3:
-        grey = _try(sample, options.seed, placeless, replace(best.preparation, channels=1))
-        best = grey if _lead(grey.losses, best.losses) > _SURE else best
-    error = float((best.scores.argmax(axis=1) != labels).mean())
-    return Needs(preparation=best.preparation, placeless=placeless, symmetries=symmetries, error=error)
+        best = _clear_winner(
+            best, attempt(replace(best.needs, preparation=replace(best.needs.preparation, channels=1)))
+        )
+    return replace(best.needs, symmetries=symmetries, error=float((best.scores.argmax(axis=1) != labels).mean()))
+
+
+def _clear_winner(holder: _Trial, challenger: _Trial) -> _Trial:
+    return challenger if _lead(challenger.losses, holder.losses) > _SURE else holder
 
 
 def _sample(split: Split, seed: int) -> Split:
@@ -85,22 +96,23 @@ def _sample(split: Split, seed: int) -> Split:
     return split.take(np.unique(rows[chosen]))
 
 
-def _try(sample: Split, seed: int, placeless: bool, preparation: Preparation) -> _Trial:
+def _try(sample: Split, seed: int, needs: Needs) -> _Trial:
     assert sample.labels is not None
+    preparation, placeless = needs.preparation, needs.placeless
     pixels, stride = sample.inputs.prepared(preparation), first_stride(preparation.height, preparation.width)
     # Textures need every small window. Shapes need fewer and larger ones.
     atoms, window, stride = (128, stride + 2, stride) if placeless else (64, 4 * stride, 2 * stride)
     layer = Layer(
-        atoms=atoms, window=window, pad=1, stride=stride, guide=(1, 1), steps=0, coefficients=48, whitening=0.4,
-        threshold=0.3,
+        atoms=atoms, window=window, pad=1, stride=stride, guide=(1, 1), steps=0, coefficients=48,
+        whitening=needs.whitening, threshold=0.3,
     )  # fmt: skip
     maps = padded(Extractor().maps(pixels[:: len(pixels) // 100 + 1])[0], layer.pad)
     hop = Dictionary(layer, maps, None, np.random.default_rng(seed)).frozen()
-    cells = grid(hop.output_shape(preparation.shape), 1 if placeless else 3)
+    cells = grid(*hop.output_shape(preparation.shape)[:2], 1 if placeless else 3)
     extractor = Extractor(hops=(replace(hop, cells=cells),))
     features = extractor(pixels)
     scores = _left_out_scores(features, sample.labels)[0]
-    return _Trial(preparation, pixels, extractor, features, scores, calibrated(scores, sample.labels)[1])
+    return _Trial(needs, pixels, extractor, features, scores, calibrated(scores, sample.labels)[1])
 
 
 def _is_safe(trial: _Trial, labels: Integers, symmetry: Symmetry) -> bool:

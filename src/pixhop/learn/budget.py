@@ -1,0 +1,96 @@
+"""The widest hops that fit a chip."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from pixhop.errors import PixhopError
+from pixhop.learn.layout import Widths, layers
+from pixhop.learn.survey import Needs
+from pixhop.model.cost import cost
+from pixhop.model.footprint import Footprint, footprint
+from pixhop.model.model import Extractor, Model, Round, Scalar
+from pixhop.model.stages import Affine, Hop
+
+_ATOMS = (4, 8, 16, 32, 48, 64, 96), (8, 16, 32, 48, 64, 80, 96, 128, 192), (16, 32, 64, 96, 128, 192, 256, 384, 512)
+_PROJECTED = (0, 8, 12, 16, 24, 32), (0, 8, 16, 24, 32, 48, 64)
+_FEWEST_INPUTS = 16
+
+
+class Budget(NamedTuple):
+    flash: float = math.inf
+    ram: float = math.inf
+    macs: float = math.inf
+
+
+class Choice(NamedTuple):
+    widths: Widths
+    inputs: int | None  # how many features the LNT may read; None for all
+
+
+def best_within(budget: Budget, widest: Widths, needs: Needs, classes: tuple[Scalar, ...]) -> Choice:
+    """Try models of zeros, the most promising first. None is wider than `widest`."""
+    best, least = None, 0.0
+    for widths in sorted(_candidates(widest), key=_promise, reverse=True):
+        if best and _promise(widths) <= least:
+            break
+        model = _blank(widths, needs, classes)
+        size, features = footprint(model), model.n_features
+        # A feature that is kept costs its weights and, once some are dropped, two bytes for its number.
+        spare = budget.flash - size.flash_bytes + features * len(classes)
+        inputs = features if size.flash_bytes <= budget.flash else int(spare - 8) // (len(classes) + 2)
+        if inputs < _FEWEST_INPUTS or cost(model).macs > budget.macs:
+            continue
+        choice = Choice(widths, inputs if inputs < features else None)
+        promise = _promise(widths) + 1.5 * math.log(inputs / features)
+        if (not best or promise > least) and _fits(footprint(_blank(widths, needs, classes, choice.inputs)), budget):
+            best, least = choice, promise
+    if best:
+        return best
+    size = footprint(_blank(min(_candidates(widest), key=_promise), needs, classes, _FEWEST_INPUTS))
+    raise PixhopError(
+        f"no model fits: the smallest for {len(classes)} classes at {needs.preparation.width}x"
+        f"{needs.preparation.height} pixels needs {size.flash_bytes + 12} bytes of flash and {size.ram_bytes} of RAM"
+    )
+
+
+def _fits(size: Footprint, budget: Budget) -> bool:
+    return size.flash_bytes <= budget.flash and size.ram_bytes <= budget.ram
+
+
+def _candidates(widest: Widths) -> Iterator[Widths]:
+    for *atoms, first, second in product(*_ATOMS, *_PROJECTED):
+        passed = first or atoms[0], second or atoms[1]
+        narrows = 2 * first <= atoms[0] <= 4 * passed[0] and 2 * second <= atoms[1] <= 4 * passed[1]
+        grows = atoms[0] <= atoms[1] <= 6 * passed[0] and atoms[1] <= atoms[2] <= 8 * passed[1]
+        if narrows and grows and all(own <= most for own, most in zip(atoms, widest.atoms, strict=False)):
+            yield Widths(tuple(atoms), (first, second), widest.cells[:3])
+
+
+def _promise(widths: Widths) -> float:
+    """Accuracy grows about as the logarithm of each width, whether of atoms or of what they pass on."""
+    passed = (projected or atoms for projected, atoms in zip(widths.projected, widths.atoms, strict=False))
+    return math.log(math.prod(widths.atoms) * widths.atoms[-1] ** 0.5 * math.prod(passed) ** 0.7)
+
+
+def _blank(widths: Widths, needs: Needs, classes: tuple[Scalar, ...], inputs: int | None = None) -> Model:
+    def zeros(*shape: int) -> dict[str, np.ndarray]:
+        outputs = np.zeros(shape[-1], np.float32)
+        return {"weights": np.zeros(shape, np.int8), "bias": outputs, "scale": outputs}
+
+    hops, channels = [], needs.preparation.channels
+    for layer in layers(widths, needs, (0, 0, 0)):
+        arrays = zeros(layer.window, layer.window, channels, layer.atoms)
+        hops.append(replace(layer.hop(arrays["weights"], arrays["bias"]), scale=arrays["scale"]))
+        channels = layer.projected or layer.atoms
+        if layer.projected:
+            hops.append(Hop(**zeros(1, 1, layer.atoms, channels)))  # type: ignore[arg-type]
+    extractor = Extractor(hops=tuple(hops))
+    arrays = zeros(inputs or extractor.n_features(needs.preparation.shape), len(classes))
+    lnt = Affine(**arrays, columns=np.arange(inputs) if inputs else None)  # type: ignore[arg-type]
+    rounds = (Round(lnt=(lnt,), linear=True),)
+    return Model(preparation=needs.preparation, extractor=extractor, classes=classes, rounds=rounds)

@@ -1,0 +1,53 @@
+"""From a few widths to the layers of the hops, for pictures of any shape."""
+
+from typing import NamedTuple
+
+from pixhop.learn.atoms import Layer
+from pixhop.learn.geometry import first_stride, grid
+from pixhop.learn.survey import Needs
+
+_LARGE_BATCH_LOOKS = 25_000
+
+
+class Widths(NamedTuple):
+    atoms: tuple[int, ...]  # for each hop
+    projected: tuple[int, ...]  # channels that each but the last passes on; 0 for all its own
+    cells: tuple[int, ...]  # the side of each one's grid of features; 0 for none
+
+
+def layers(widths: Widths, needs: Needs, looks: tuple[int, ...]) -> tuple[Layer, ...]:
+    """Two hops that halve the maps, and then the rest. `looks` is how many pictures each is fitted on."""
+    height, width, channels = needs.preparation.shape
+    made = []
+    for depth, (atoms, projected, cells, seen) in enumerate(
+        zip(widths.atoms, (*widths.projected, 0), widths.cells, looks, strict=True)
+    ):
+        first = depth == 0
+        stride = first_stride(height, width) if first else 1
+        # Coarse shapes in one channel need a wider window to tell as much as three channels or fine detail do.
+        window = stride + 2 + 2 * (first and channels == 1 and not needs.fine)
+        # Large maps can spare their border, which saves a quarter of the work.
+        pad = (window - stride) // 2 if first or min(height, width) < 7 else 0
+        height, width = ((side + 2 * pad - window) // stride + 1 for side in (height, width))
+        pool = 2 if depth < 2 and min(height, width) >= 2 else 1
+        height, width = height // pool, width // pool
+        batch = 128 if seen >= _LARGE_BATCH_LOOKS else 64
+        layer = Layer(
+            atoms=atoms,
+            window=window,
+            pad=pad,
+            stride=stride,
+            pool=pool,
+            guide=grid(height, width, 1 if needs.placeless else max(4 - depth, 2)),
+            cells=grid(height, width, 1 if needs.placeless else cells) if cells or needs.placeless else None,
+            projected=projected if projected < atoms else 0,
+            steps=max(seen // batch, 8),
+            batch=batch,
+            rate=0.05 if first else 0.1,
+            readout_rate=(0.13, 0.1, 0.07)[min(depth, 2)],
+            coefficients=min(256, max(160, atoms // 2)),
+            whitening=needs.whitening if first else 0.3 if needs.fine else 0.15,
+            threshold=0.3 if first else 0.8,
+        )
+        made.append(layer)
+    return tuple(made)
