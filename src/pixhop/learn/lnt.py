@@ -69,7 +69,7 @@ class SplitLnt:
     rank: int | None = None  # of the truncated SVD; past classes - 1 there is nothing to cut
     inputs: int | None = None  # how many columns the filters may read
 
-    linear = False
+    linear = absorbs = False
 
     def fit(self, train: Source, held: Source | None, classes: int, seed: int) -> tuple[Affine, ...]:
         equations = train.reduce(partial(NormalEquations.of, classes))

@@ -25,6 +25,10 @@ class LntPlan(Protocol):
     def linear(self) -> bool:
         """Whether the first generated features are the classes' scores, for the trees to start from."""
 
+    @property
+    def absorbs(self) -> bool:
+        """Whether it calibrates its own scores, and then learns from the held-out rows too."""
+
     def fit(self, train: Source, held: Source | None, classes: int, seed: int) -> tuple[Affine, ...]:
         """The maps that, one after the other, generate features."""
 
@@ -54,6 +58,10 @@ class RoundPlan:
     # features come from an LNT that was fitted to the other folds.
     folds: int = 1
 
+    @property
+    def absorbs(self) -> bool:
+        return bool(self.lnt and self.lnt.absorbs)
+
     def fit(self, train: Source, held: Source | None, classes: int, seed: int) -> Decision:
         lnt = self.lnt.fit(train, held, classes, seed) if self.lnt else ()
         decision = Round(lnt=lnt, linear=bool(self.lnt and self.lnt.linear))
@@ -73,7 +81,7 @@ class RoundPlan:
             decision = replace(decision, trees=trees and _renumbered(trees, np.r_[width + new, raw]))
             history = replace(history, curves=(curve,))
         decision = _pruned(decision, width, scores)
-        if held:
+        if held and not self.absorbs:
             held_scores = np.concatenate(list(held.each(partial(_scores, decision, classes))))
             decision = replace(decision, sharpness=calibrated(held_scores, held.labels)[0])
         return Decision((decision,), 0.0, history)

@@ -74,7 +74,8 @@ def survey(options: Options, split: Split) -> Needs:
         best = attempt(replace(best.needs, placeless=True))
 
     # What costs more, or throws something away, has to win clearly.
-    for trial in threads.each(attempt, [replace(best.needs, preparation=preparation) for preparation in larger]):
+    detailed = [replace(best.needs, preparation=preparation) for preparation in larger if best.needs.fine]
+    for trial in threads.each(attempt, detailed):
         best = _clear_winner(best, trial)
     if plain.channels == 3:
         best = _clear_winner(
