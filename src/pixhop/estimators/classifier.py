@@ -121,8 +121,8 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         """A fitted classifier, with the parameters that the model remembers."""
         assert model.preparation
         settings: dict[str, Any] = {**model.settings, "random_state": model.settings.get("seed", 0)}
-        if shape := settings.get("image_shape"):
-            settings["image_shape"] = tuple(map(int, str(shape).split("x")))
+        for name in settings.keys() & {"image_shape", "size"}:
+            settings[name] = tuple(map(int, str(settings[name]).split("x")))
         settings["crop"] = model.preparation.crop
         classifier = cls(**{name: settings[name] for name in cls._get_param_names() if name in settings})
         classifier.model_, classifier.classes_ = model, np.array(model.classes)

@@ -49,6 +49,7 @@ class Layer:
     readout_rate: float = 0.13
     coefficients: int = 256  # the most Saab coefficients that are kept
     whitening: float = 0.3  # 0.5 whitens fully
+    floor: float = 0.01  # of the mean variance; fainter coefficients are not raised further
     threshold: float = 1.1  # in deviations of a typical coefficient
 
     def hop(self, weights: Array, bias: Floats) -> Hop:
@@ -161,7 +162,7 @@ def _whitened_saab(moments: Moments, layer: Layer) -> Array:
     """Taps x coefficients, scaled so that a typical coefficient has a deviation of one."""
     kernels, _, variances = saab_kernels(moments.mean, moments.covariance)
     kernels, variances = kernels[:, : layer.coefficients], variances[: layer.coefficients] + 1e-8
-    gains = (variances + 0.01 * variances.mean()) ** -layer.whitening
+    gains = (variances + layer.floor * variances.mean()) ** -layer.whitening
     return kernels * gains / np.sqrt((gains**2 * variances).mean())
 
 

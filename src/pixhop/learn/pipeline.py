@@ -35,6 +35,7 @@ def train(split: Split, classes: tuple[Scalar, ...], options: Options, validatio
             recipe = preset_recipe(options, split, classes)
         model, history = follow(recipe, split, validation, classes, options.seed)
     asked = {name: getattr(options, name) for name in ("preset", "seed", "rounds", "lnt", "max_flash", "max_ram")}
+    asked["size"] = options.size and "x".join(map(str, options.size))
     settings = {name: value for name, value in asked.items() if value is not None} | recipe.findings
     return Trained(replace(model, settings=settings), history)
 
@@ -47,16 +48,18 @@ def follow(recipe: Recipe, split: Split, validation: Split | None, classes: tupl
     unseen = Source.of_pictures(validation, recipe.preparation, seed).kept() if validation else None
 
     extractor = Extractor(hops=recipe.hops.fit(pictures, len(classes), seed), hog=recipe.hog)
-    features = partial(_features_of_copies, recipe, extractor, seed)
-    rounds, gate, history = recipe.decision.fit(features(pictures), unseen and features(unseen), len(classes), seed)
+    keys = np.random.default_rng(seed).integers(2**62, size=recipe.copies).tolist()
+    table = _table(recipe, extractor, pictures, keys)
+    held_table = unseen and _table(recipe, extractor, unseen, keys if recipe.decision.first.absorbs else [])
+    rounds, gate, history = recipe.decision.fit(table, held_table, len(classes), seed)
     if recipe.folded:
         rounds = tuple(mirror.unfold_round(extractor.hops, decision) for decision in rounds)
     model = Model(preparation=recipe.preparation, extractor=extractor, classes=classes, rounds=rounds, gate=gate)
     return Trained(shrunk(model) if recipe.int8 else model, history)
 
 
-def _features_of_copies(recipe: Recipe, extractor: Extractor, seed: int, pictures: Source) -> Source:
-    keys = np.random.default_rng(seed).integers(2**62, size=recipe.copies).tolist()
+def _table(recipe: Recipe, extractor: Extractor, pictures: Source, keys: list[int]) -> Source:
+    """The features of the pictures, and of a distorted copy of them for each key."""
     copies = sum((pictures.map(partial(recipe.distortion, key)) for key in keys), pictures)
     return copies.map(partial(_features, extractor, recipe.folded)).kept("Extracting features")
 

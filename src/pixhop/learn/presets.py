@@ -83,6 +83,7 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
         steps=effort.steps,
         subclasses=8 if trees else 0,
         inputs=inputs and inputs // (1 + twinned),
+        absorbs=count < _FEW,
     )
     first = RoundPlan(
         lnt=lnt,

@@ -78,9 +78,8 @@ def survey(options: Options, split: Split) -> Needs:
     for trial in threads.each(attempt, detailed):
         best = _clear_winner(best, trial)
     if plain.channels == 3:
-        best = _clear_winner(
-            best, attempt(replace(best.needs, preparation=replace(best.needs.preparation, channels=1)))
-        )
+        grey = replace(best.needs.preparation, channels=1)
+        best = _clear_winner(best, attempt(replace(best.needs, preparation=grey)))
     return replace(best.needs, symmetries=symmetries, error=float((best.scores.argmax(axis=1) != labels).mean()))
 
 
