@@ -68,7 +68,7 @@ def _candidates(widest: Widths) -> Iterator[Widths]:
         narrows = 2 * first <= atoms[0] <= 4 * passed[0] and 2 * second <= atoms[1] <= 4 * passed[1]
         grows = atoms[0] <= atoms[1] <= 6 * passed[0] and atoms[1] <= atoms[2] <= 8 * passed[1]
         if narrows and grows and all(own <= most for own, most in zip(atoms, widest.atoms, strict=False)):
-            yield Widths(tuple(atoms), (first, second), widest.cells[:3])
+            yield widest._replace(atoms=tuple(atoms), projected=(first, second))
 
 
 def _promise(widths: Widths) -> float:

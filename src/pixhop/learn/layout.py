@@ -1,5 +1,7 @@
 """From a few widths to the layers of the hops, for pictures of any shape."""
 
+import math
+from dataclasses import replace
 from typing import NamedTuple
 
 from pixhop.learn.atoms import Layer
@@ -13,10 +15,11 @@ class Widths(NamedTuple):
     atoms: tuple[int, ...]  # for each hop
     projected: tuple[int, ...]  # channels that each but the last passes on; 0 for all its own
     cells: tuple[int, ...]  # the side of each one's grid of features; 0 for none
+    padded: bool = False  # keep the border of the maps and pool to the end, which suits few, distorted pictures
 
 
 def layers(widths: Widths, needs: Needs, looks: tuple[int, ...]) -> tuple[Layer, ...]:
-    """Two hops that halve the maps, and then the rest. `looks` is how many pictures each is fitted on."""
+    """`looks` is how many pictures each hop is fitted on."""
     height, width, channels = needs.preparation.shape
     made = []
     for depth, (atoms, projected, cells, seen) in enumerate(
@@ -27,9 +30,9 @@ def layers(widths: Widths, needs: Needs, looks: tuple[int, ...]) -> tuple[Layer,
         # Coarse shapes in one channel need a wider window to tell as much as three channels or fine detail do.
         window = stride + 2 + 2 * (first and channels == 1 and not needs.fine)
         # Large maps can spare their border, which saves a quarter of the work.
-        pad = (window - stride) // 2 if first or min(height, width) < 7 else 0
+        pad = (window - stride) // 2 if first or widths.padded or min(height, width) < 7 else 0
         height, width = ((side + 2 * pad - window) // stride + 1 for side in (height, width))
-        pool = 2 if depth < 2 and min(height, width) >= 2 else 1
+        pool = 2 if min(height, width) >= (2 if depth < 2 else 6 if widths.padded else math.inf) else 1
         height, width = height // pool, width // pool
         batch = 128 if seen >= _LARGE_BATCH_LOOKS else 64
         layer = Layer(
@@ -43,11 +46,15 @@ def layers(widths: Widths, needs: Needs, looks: tuple[int, ...]) -> tuple[Layer,
             projected=projected if projected < atoms else 0,
             steps=max(seen // batch, 8),
             batch=batch,
-            rate=0.05 if first else 0.1,
-            readout_rate=(0.13, 0.1, 0.07)[min(depth, 2)],
+            readout_rate=0.35 if needs.placeless else (0.13, 0.1, 0.07)[depth],
             coefficients=min(256, max(160, atoms // 2)),
-            whitening=needs.whitening if first else 0.3 if needs.fine else 0.15,
-            threshold=0.3 if first else 0.8,
+            whitening=0.3 if needs.fine else 0.15,
+            threshold=0.8,
         )
+        if first and needs.placeless:
+            # A faint texture is as telling as a strong one.
+            layer = replace(layer, rate=0.12, whitening=0.5, floor=0.0005, threshold=0.0)
+        elif first:
+            layer = replace(layer, rate=0.05, whitening=needs.whitening, threshold=0.3)
         made.append(layer)
     return tuple(made)

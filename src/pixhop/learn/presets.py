@@ -26,6 +26,7 @@ _TINY_FLASH = 64 << 10
 class Effort:
     colour: Widths
     grey: Widths
+    few: Widths  # for few pictures of things that keep their place
     looks: float  # times the default's, in fitting the hops
     rows: int  # distorted copies fill the LNT's table up to this
     copies: int  # but no picture gets more than these
@@ -37,7 +38,8 @@ EFFORTS = {
     "fast": Effort(
         colour=Widths((32, 64, 128), (16, 32), (0, 3, 3)),
         grey=Widths((32, 64, 96), (16, 32), (0, 3, 2)),
-        looks=0.3,
+        few=Widths((32, 32, 128), (16, 0), (0, 3, 2), padded=True),
+        looks=0.25,
         rows=5000,
         copies=2,
         steps=3,
@@ -45,15 +47,17 @@ EFFORTS = {
     "default": Effort(
         colour=Widths((64, 96, 256), (24, 48), (4, 3, 3)),
         grey=Widths((32, 64, 384), (0, 32), (0, 3, 2)),
+        few=Widths((32, 64, 256), (0, 32), (0, 3, 2), padded=True),
         looks=1,
         rows=20_000,
-        copies=11,
+        copies=15,
         trees=40,
     ),
     "accurate": Effort(
         colour=Widths((128, 384, 768), (32, 96), (4, 3, 3)),
         grey=Widths((64, 192, 768), (32, 64), (4, 3, 2)),
-        looks=4,
+        few=Widths((64, 192, 512), (32, 64), (0, 3, 2), padded=True),
+        looks=3,
         rows=150_000,
         copies=23,
         steps=8,
@@ -62,6 +66,7 @@ EFFORTS = {
     "tiny": Effort(
         colour=Widths((96, 192, 512), (32, 64), (0, 3, 2)),
         grey=Widths((96, 192, 512), (32, 64), (0, 3, 2)),
+        few=Widths((96, 192, 512), (32, 64), (0, 3, 2), padded=True),
         looks=4,
         rows=120_000,
         copies=23,
@@ -73,12 +78,14 @@ EFFORTS = {
 def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> Recipe:
     effort, needs, count = EFFORTS[options.preset], survey(options, split), len(split)
     widths, budget = effort.colour if needs.preparation.channels == 3 else effort.grey, _budget(options)
+    if count < _FEW and not needs.placeless:
+        widths = effort.few
     widths, inputs = best_within(budget, widths, needs, classes) if budget else Choice(widths, None)
     twinned, looks = "mirror" in needs.symmetries, effort.looks * _looks(count, needs)
     distortion = _distortion(needs, looks / count)
     trees = effort.trees and not budget and count >= _FEW and len(classes) <= _MOST_TREE_CLASSES
     lnt = SoftmaxLnt(
-        penalty=max(0.08 * needs.error**2, 0.001) if count >= _FEW else 0.02,
+        penalty=max(0.08 * needs.error**2, 0.001) if count >= _FEW else 0.004 if needs.placeless else 0.02,
         tries=2 if count >= _FEW else 4,
         steps=effort.steps,
         subclasses=8 if trees else 0,
@@ -94,7 +101,9 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
     return Recipe(
         preparation=needs.preparation,
         hops=GuidedPlan(
-            layers=layers(widths, needs, (round(looks / 4), round(looks * 0.8), round(looks))),
+            layers=layers(
+                widths, needs, (round(looks / (2.5 if needs.placeless else 4)), round(looks * 0.8), round(looks))
+            ),
             distortion=distortion,
             twinned=twinned,
             int8=bool(budget),
@@ -110,7 +119,7 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
 
 def _looks(count: int, needs: Needs) -> float:
     """Pictures that the last hop is fitted on. Harder sets go on gaining for longer."""
-    return min(20 * count, 20_000 + 150_000 * min(needs.error, 0.5) * min(count / 50_000, 1))
+    return min(32 * count, 18_000 + 150_000 * min(needs.error, 0.5) if count >= _FEW else 50_000)
 
 
 def _distortion(needs: Needs, passes: float) -> Distortion:
@@ -120,8 +129,9 @@ def _distortion(needs: Needs, passes: float) -> Distortion:
         return Distortion(symmetries=symmetries, shift=0.06)
     if passes < 6 and needs.fine:
         return Distortion(symmetries=symmetries, shift=0.05 * (passes > 2))
+    bend = 0.12 if passes < 6 else 0.18
     # A set that survives inversion cannot depend on its exposure.
-    return Distortion(symmetries=symmetries, bend=0.12, shift=0.06, tone=0.4 if "invert" in symmetries else 0.1)
+    return Distortion(symmetries=symmetries, bend=bend, shift=bend / 2, tone=0.4 if "invert" in symmetries else 0.1)
 
 
 def _budget(options: Options) -> Budget | None:
