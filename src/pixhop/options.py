@@ -1,6 +1,7 @@
 """What a user can ask of training. Light to import, as --help reads it."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Literal, TypeAlias, get_args
 
 from pixhop.errors import require
@@ -17,6 +18,7 @@ class Options:
     seed: int = 0
     max_flash: int | None = None  # bytes
     max_ram: int | None = None
+    memory: int | None = None  # bytes that training may add to the process; it never changes the model
     rounds: int | None = None  # these three belong to the paper preset
     lnt: LntKind | None = None
     paper_set: str | None = None  # the data's name, which picks the paper's settings if it is one of its sets
@@ -27,4 +29,6 @@ class Options:
         require(self.rounds in (None, 1, 2), "rounds must be 1 or 2")
         require(self.preset == "paper" or (self.rounds, self.lnt) == (None, None), "rounds and lnt need preset paper")
         require(self.preset != "paper" or (self.max_flash, self.max_ram) == (None, None), "paper takes no budget")
+        whole = isinstance(self.memory, Integral) and self.memory > 0
+        require(self.memory is None or whole, f"memory is a number of bytes above zero, not {self.memory!r}")
         require(self.seed >= 0, "the seed cannot be negative")

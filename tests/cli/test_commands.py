@@ -19,7 +19,6 @@ import pixhop
 from pixhop import threads
 from pixhop.cli.app import main, run
 from pixhop.cli.options import parse_bytes, parse_size
-from pixhop.data import streaming
 from pixhop.learn import pipeline
 from pixhop.model.file import save
 
@@ -205,8 +204,16 @@ def test_evaluate_matches_classes_by_name_and_reports_an_unknown_one(cli, model)
     assert outcome.code == 0 and "ant (3)" in outcome.err
 
 
+def test_evaluate_decodes_only_its_split_and_scores_classes_that_training_lacks(cli, model):
+    write_folders("data/train", 4, classes=["cat", "dog"])
+    write_folders("data/test", 9)
+    Path("data/train/cat/bad.png").touch()
+    [result] = cli("evaluate", "m.pixhop", "data", "--json").objects
+    assert np.sum(result["confusion"], axis=1).tolist() == [3, 3, 3] and not result["problems"]
+
+
 def test_predict_gives_each_damaged_file_a_row_and_goes_on(cli, model, monkeypatch):
-    monkeypatch.setattr(streaming, "_CHUNK_PICTURES", 2)
+    monkeypatch.setattr("pixhop.data.pictures.SLICE_ROWS", 2)
     pictures = noise(model, 4)
     write_pictures(pictures, ["in/1.png", "in/2.png", "in/10.png", "last.png"])
     Path("in/3.png").write_bytes(Path("in/1.png").read_bytes()[:200])

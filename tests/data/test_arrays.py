@@ -11,6 +11,7 @@ from PIL import Image
 
 from pixhop import PixhopError
 from pixhop.data import limits
+from pixhop.data.lazy import DiskArray
 from pixhop.data.loading import load_dataset
 from pixhop.data.pictures import as_pictures
 
@@ -88,7 +89,7 @@ def test_a_large_npz_stays_on_the_disk_and_a_part_pickles_small(tmp_path, monkey
     monkeypatch.setattr(limits, "FREE_BYTES", 10_000)
     np.savez(tmp_path / "a.npz", x=np.tile(PIXELS, (100, 1, 1)))
     pictures = load_dataset(tmp_path / "a.npz").train.inputs
-    assert isinstance(pictures.array, np.memmap)
+    assert isinstance(pictures.array, DiskArray)
     sent = pickle.dumps(pictures.take([1199, 12]))
     assert len(sent) < 1000
     assert pickle.loads(sent).names == [f"{tmp_path}/a.npz#train:{row}" for row in (1199, 12)]

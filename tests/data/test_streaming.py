@@ -13,8 +13,9 @@ def test_files_folders_archives_and_arrays_come_in_order(tmp_path):
     found = list(chunks([tmp_path / name for name in ("one.png", "bad.jpg", "folder", "a.zip", "set.npz")], GREY))
     names = [name.removeprefix(f"{tmp_path}/") for chunk in found for name in chunk.names]
     assert names == ["one.png", "bad.jpg", "folder/dog/1.png", "folder/eel/2.png", "a.zip/cat/3.png", "set.npz#train:0"]
-    assert [list(chunk.errors) for chunk in found] == [[1], [], [], []]
-    assert np.array_equal(np.delete(np.concatenate([chunk.pixels for chunk in found]), 1, 0)[..., 0], PIXELS[:5])
+    pixels, errors = zip(*(chunk.salvaged(GREY) for chunk in found), strict=True)
+    assert list(map(list, errors)) == [[1], [], [], []]
+    assert np.array_equal(np.delete(np.concatenate(pixels), 1, 0)[..., 0], PIXELS[:5])
 
 
 def test_a_missing_path_stops_it_before_any_result(tmp_path):

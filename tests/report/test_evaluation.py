@@ -8,7 +8,6 @@ from sklearn import metrics
 
 from pixhop.data.dataset import split_of
 from pixhop.data.pictures import as_pictures
-from pixhop.estimators import scoring
 from pixhop.report.baseline import stratified_rows
 from pixhop.report.evaluation import Evaluation, evaluate
 
@@ -36,7 +35,7 @@ def test_a_threshold_keeps_the_pictures_that_reach_it():
 def test_slices_change_no_answer(monkeypatch):
     model = linear_model()
     pictures = noise(model, 23)
-    monkeypatch.setattr(scoring, "_SLICE_ROWS", 5)
+    monkeypatch.setattr("pixhop.data.pictures.SLICE_ROWS", 5)
     evaluation = evaluate(model, split_of(as_pictures(pictures), np.zeros(23, int)))
     np.testing.assert_array_equal(evaluation.confidences, model.probabilities(pictures).max(axis=1))
 

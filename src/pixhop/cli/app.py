@@ -3,7 +3,9 @@
 import atexit
 import gc
 import pkgutil
+import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated, NoReturn
@@ -23,6 +25,8 @@ def main() -> NoReturn:
     # Numba makes many objects that live to the end. Full collections of them would be 40% of a short `predict`.
     gc.set_threshold(*gc.get_threshold()[:2], 100)
     atexit.register(gc.freeze)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `kill` too removes temporary files
+    warnings.filterwarnings("ignore", module="PIL")  # what is wrong with a picture, we report ourselves
     # A file name need not be valid text, nor a class name fit the terminal's encoding.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
@@ -48,7 +52,7 @@ def run(arguments: Sequence[str]) -> int:
     except OSError as error:
         return _failed(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
     except MemoryError:
-        return _failed("out of memory: try a smaller --size or fewer pictures")
+        return _failed("out of memory: try a smaller --size or --memory")
     except (KeyboardInterrupt, SystemError) as error:
         if not _is_ctrl_c(error):
             raise

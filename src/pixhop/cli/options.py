@@ -122,6 +122,12 @@ LabelColumn = Annotated[
 Report = Annotated[Path | None, typer.Option("--report", metavar="F.html", help="Write a report as one offline page.")]
 Seed = Annotated[int, typer.Option("--seed", metavar="N", min=0, max=2**32 - 1, help="Decides every random choice.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Dask = Annotated[
+    str | None,
+    typer.Option(
+        "--dask", metavar="ADDRESS|local", help="Work on the Dask cluster of this scheduler, or on local processes."
+    ),
+]
 Threads = Annotated[
     int | None,
     typer.Option(

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from pixhop.arrays import Array, Integers
-from pixhop.data.pictures import Pictures, Rows
+from pixhop.data.pictures import Pictures, Rows, fingerprint
 from pixhop.errors import PixhopError, require
 
 Label: TypeAlias = str | int | float | bool | None
@@ -92,7 +92,7 @@ def taken(inputs: Pictures | Array, rows: Rows) -> Pictures | Array:
 def fingerprints(inputs: Pictures | Array) -> Integers:
     if isinstance(inputs, Pictures):
         return inputs.fingerprints()
-    return np.fromiter((hash(row.tobytes()) for row in inputs), np.int64, len(inputs))
+    return np.fromiter(map(fingerprint, inputs), np.int64, len(inputs))
 
 
 def counted(count: int, noun: str = "picture") -> str:

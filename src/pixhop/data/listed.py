@@ -3,17 +3,18 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from PIL import Image
 
-from pixhop import progress, threads
+from pixhop import cluster, progress, threads
 from pixhop.arrays import Array, Integers, Pixels
 from pixhop.data import decoding, ranges
 from pixhop.data.decoding import PHOTO_SIDE, DamagedPictureError
-from pixhop.data.pictures import Pictures, Rows, Shape, four_axes
+from pixhop.data.pictures import SLICE_ROWS, Pictures, Rows, Shape, fingerprint, four_axes
 from pixhop.data.storage import File, reason
 from pixhop.errors import PixhopError, require
 from pixhop.model.preparation import Preparation
@@ -74,7 +75,6 @@ class ListedPictures(Pictures):
         return pixels
 
     def salvaged(self, preparation: Preparation) -> tuple[Pixels, dict[int, DamagedPictureError]]:
-        """Like `prepared`, with black in the place of each damaged picture and its error by its row."""
         output = np.zeros((len(self), *preparation.shape), np.uint8)
         side = max(PHOTO_SIDE, 2 * preparation.height, 2 * preparation.width)
         damaged = {}
@@ -96,27 +96,24 @@ class ListedPictures(Pictures):
     def survey(self, budget: int = KEPT_BYTES) -> dict[int, DamagedPictureError]:
         """Decode every picture to learn its facts, and keep up to `budget` bytes. Returns the errors by their rows."""
         facts, kept, damaged = np.zeros(len(self), _FACTS), np.full(len(self), None), {}
-
-        def look(span: slice) -> list[tuple[int, Array]]:
-            seen = []
-            for row in range(span.start, span.stop):
-                try:
-                    values = _decoded(self.items[row], row, PHOTO_SIDE)
-                except DamagedPictureError as error:
-                    damaged[row] = DamagedPictureError(error.name, error.cause)  # without the frames and their pixels
-                    continue
-                facts[row] = _facts_of(self.items[row], values)
-                seen.append((row, values))
-            return seen
-
-        spans = threads.spans(len(self), _TASK_PICTURES)
-        for seen in progress.track(threads.each(look, spans), "Reading pictures", len(spans)):
-            for row, values in seen:
+        workers = cluster.current() if all(isinstance(item, File) for item in self.items) else None
+        spans = threads.spans(len(self), SLICE_ROWS // 4 if workers else _TASK_PICTURES)
+        looks = (workers or threads).each(partial(_look, not workers), map(self.take, spans))
+        for span, look in zip(spans, progress.track(looks, "Reading pictures", len(spans)), strict=True):
+            facts[span] = look.facts
+            for place, error in look.damaged.items():
+                row = span.start + place
+                if workers:  # whose error may only mean that the file is not on their machine
+                    own = _look(False, self.take([row])).damaged
+                    require(own, f"a Dask worker cannot read {error}: every worker needs the files at the same path")
+                    error = own[0]
+                damaged[row] = error
+            for place, values in look.decoded.items():
                 budget -= values.nbytes + _ARRAY_OVERHEAD
                 if budget >= 0:
-                    kept[row] = values
+                    kept[span.start + place] = values
         self.facts, self.kept = facts, kept
-        return dict(sorted(damaged.items()))
+        return damaged
 
     def _facts(self) -> Array:
         if self.facts is None:
@@ -130,7 +127,7 @@ class ListedPictures(Pictures):
         item = self.items[row]
         values = None if self.kept is None else self.kept[row]
         if values is None or (side > PHOTO_SIDE and min(values.shape[:2]) == PHOTO_SIDE):
-            values = _decoded(item, row, side)
+            values = _decoded(item, side)
         try:
             if not isinstance(item, np.ndarray):
                 return decoding.file_bytes(values, white)
@@ -163,7 +160,27 @@ def _name(item: Item, row: int) -> str:
     return item.path if isinstance(item, File) else str(row)
 
 
-def _decoded(item: Item, row: int, side: int) -> Array:
+class _Look(NamedTuple):
+    facts: Array
+    damaged: dict[int, DamagedPictureError]
+    decoded: dict[int, Array]
+
+
+def _look(keep: bool, pictures: ListedPictures) -> _Look:
+    look = _Look(np.zeros(len(pictures), _FACTS), {}, {})
+    for row, item in enumerate(pictures.items):
+        try:
+            values = _decoded(item, PHOTO_SIDE)
+        except DamagedPictureError as error:
+            look.damaged[row] = DamagedPictureError(error.name, error.cause)  # without the frames and their pixels
+            continue
+        look.facts[row] = _facts_of(item, values)
+        if keep:
+            look.decoded[row] = values
+    return look
+
+
+def _decoded(item: Item, side: int) -> Array:
     if isinstance(item, File):
         return decoding.decoded(item, side)
     return item if isinstance(item, np.ndarray) else decoding.from_image(item, side)
@@ -174,4 +191,4 @@ def _facts_of(item: Item, values: Array) -> tuple[Shape, float, int]:
     height, width, channels = values.shape
     settle = ranges.settled_white if isinstance(item, np.ndarray) else decoding.own_white
     white = 0 if values.dtype == np.uint8 else settle(values)
-    return (height, width, 3 if channels > 2 else 1), white, hash(values.tobytes())
+    return (height, width, 3 if channels > 2 else 1), white, fingerprint(values)

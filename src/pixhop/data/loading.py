@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,8 +27,12 @@ def load_dataset(
     group_by: str | None = None,
     label_column: str | None = None,
     tables: bool = False,
+    kept_bytes: int = KEPT_BYTES,
 ) -> Dataset:
-    """Read DATA. `test` takes the place of its test split, and with `tables` a table of numbers will do."""
+    """Read DATA. `test` takes the place of its test split, and with `tables` a table of numbers will do.
+
+    About `kept_bytes` of decoded pictures stay in memory, so that a small set is decoded only once.
+    """
     request = Request(os.fspath(spec), label_column, tables)
     pattern = _compiled(group_by)
     contents = layouts.read(request)
@@ -39,7 +44,7 @@ def load_dataset(
             replace(request, spec=os.fspath(test), classes=_classes(parts["train"], contents, spec)), problems
         )
 
-    train, classes = _split(parts["train"], contents, request.spec, problems, pattern, KEPT_BYTES)
+    train, classes = _split(parts["train"], contents, request.spec, problems, pattern, kept_bytes)
     splits = {"train": train}
     for name in (name for name in SPLITS[1:] if name in parts):
         where = os.fspath(test) if test is not None and name == "test" else f"the {name} split of {request.spec}"
@@ -48,11 +53,43 @@ def load_dataset(
             problems.append(Problem("unlabelled", "left out a split without labels", (where,)))
             continue
         split, own = _split(
-            part if classes else part._replace(labels=None), contents, where, problems, None, KEPT_BYTES // 4
+            part if classes else part._replace(labels=None), contents, where, problems, None, kept_bytes // 4
         )
         splits[name] = _matched(split, own, classes, where, problems) if classes else split
     problems += overlaps.found(splits, classes, pattern)
     return Dataset(name=contents.name or stem(request.spec), classes=classes, problems=problems, **splits)
+
+
+class Scored(NamedTuple):
+    name: str  # DATA's
+    part: str  # test, validation, or labelled for all of it
+    split: Split
+    train: Split | None
+    problems: list[Problem]
+
+
+def load_scored(spec: Spec, classes: Sequence[Label], label_column: str | None, with_train: bool) -> Scored:
+    """The part of DATA that a model with these classes is scored on. Only `with_train` decodes its training split."""
+    request = Request(os.fspath(spec), label_column, classes=classes)
+    contents = layouts.read(request)
+    labelled = {name: contents.parts[name] for name in SPLITS if _is_labelled(contents.parts.get(name))}
+    require(labelled, f"{spec}: the pictures have no labels to score against: put each class in a folder")
+    problems, chosen = contents.problems, list(labelled)[-1]
+    if skipped := tuple(f"the {name} split of {spec}" for name in contents.parts if name not in labelled):
+        problems.append(Problem("unlabelled", "left out a split without labels", skipped))
+
+    def read(name: str, problems: list[Problem]) -> Split:
+        split, own = _split(labelled[name], contents, request.spec, problems, None, KEPT_BYTES)
+        split, unknown = matched(split, own, classes)
+        problems += unknown
+        return split
+
+    splits = {chosen: read(chosen, problems)}
+    require(splits[chosen], f"{spec}: none of its classes is one of the model's, which pixhop inspect lists")
+    train = read("train", []) if with_train and chosen != "train" and "train" in labelled else None
+    problems += overlaps.found({"train": train, **splits} if train else splits, classes, None)
+    part = "labelled" if chosen == "train" else chosen
+    return Scored(contents.name or stem(request.spec), part, splits[chosen], train, problems)
 
 
 def _compiled(group_by: str | None) -> re.Pattern[str] | None:
@@ -75,8 +112,8 @@ def _scored(request: Request, problems: list[Problem]) -> Part:
     return (labelled or parts)[0]
 
 
-def _is_labelled(part: Part) -> bool:
-    return any(label is not None for label in part.labels or ())
+def _is_labelled(part: Part | None) -> bool:
+    return part is not None and any(label is not None for label in part.labels or ())
 
 
 def _classes(part: Part, contents: Contents, where: Spec) -> tuple[Label, ...]:

@@ -1,23 +1,28 @@
 """Pictures that are read only when they are prepared."""
 
+import hashlib
 import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from pixhop import threads
+from pixhop import cluster, threads
 from pixhop.arrays import Array, Integers, Pixels
 from pixhop.data import ranges
+from pixhop.data.lazy import DaskArray, DiskArray
 from pixhop.errors import PixhopError, require
 from pixhop.model.preparation import Preparation, check_size
 
 Shape: TypeAlias = tuple[int, int, int]
 Rows: TypeAlias = Array | slice | Sequence[int]
 
+SLICE_ROWS = 2048
+_SLICE_BYTES = 64 << 20
 _TASK_VALUES = 1 << 20
 
 
@@ -50,14 +55,18 @@ class Pictures(ABC):
     def prepared(self, preparation: Preparation) -> Pixels:
         """The model's inputs. They may share memory with the user's array, so they are not to be written to."""
 
+    def salvaged(self, preparation: Preparation) -> tuple[Pixels, dict[int, Any]]:
+        """Like `prepared`, with black in the place of each damaged picture and its DamagedPictureError by its row."""
+        return self.prepared(preparation), {}
+
     @abstractmethod
     def fingerprints(self) -> Integers:
-        """Numbers that are equal for identical pictures, within this process."""
+        """Numbers that are equal for identical pictures."""
 
 
 @dataclass(eq=False)
 class ArrayPictures(Pictures):
-    array: Array  # count x height x width x channels, perhaps memory-mapped
+    array: Array | DiskArray | DaskArray  # count x height x width x channels
     known_white: float
     origin: str = ""  # what the names start with
     rows: Integers | None = None  # of the array; None for all
@@ -67,7 +76,11 @@ class ArrayPictures(Pictures):
         return len(self.array if self.rows is None else self.rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ArrayPictures, (np.asarray(self._read(slice(None))), self.white, self.origin, None, self._numbers())
+        array = self.array
+        if isinstance(array, DiskArray):
+            return ArrayPictures, (array, self.white, self.origin, self.rows, self.numbers)
+        own = array.chunked[self._rows] if isinstance(array, DaskArray) else self._read(slice(None))
+        return ArrayPictures, (own, self.white, self.origin, None, self._numbers())
 
     @property
     def shape(self) -> Shape:
@@ -83,7 +96,7 @@ class ArrayPictures(Pictures):
         return [f"{self.origin}{number}" for number in self._numbers().tolist()]
 
     def take(self, rows: Rows) -> Self:
-        return replace(self, rows=self._rows()[rows])
+        return replace(self, rows=self._rows[rows])
 
     def prepared(self, preparation: Preparation) -> Pixels:
         array, white = self.array, preparation.white
@@ -95,47 +108,85 @@ class ArrayPictures(Pictures):
             output[span] = preparation.prepare(ranges.as_bytes(self._read(span), white))
 
         if white != self.known_white:
-            ranges.check_range(array, white)
+            ranges.check_range(_bounds(array), white)
         for _ in threads.each(fill, self._spans()):
             pass
         return output
 
     def fingerprints(self) -> Integers:
-        return np.fromiter((hash(row.tobytes()) for span in self._spans() for row in self._read(span)), np.int64)
+        if isinstance(self.array, np.ndarray):
+            return _fingerprints(self)
+        spans = threads.spans(max(len(self), 1), 8 * SLICE_ROWS)
+        return np.concatenate(list(cluster.each(_fingerprints, map(self.take, spans))))
 
+    @cached_property
     def _rows(self) -> Integers:
         return np.arange(len(self.array)) if self.rows is None else self.rows
 
     def _numbers(self) -> Integers:
-        return self._rows() if self.numbers is None else self.numbers[self._rows()]
+        return self._rows if self.numbers is None else self.numbers[self._rows]
 
     def _read(self, span: slice) -> Array:
-        return np.asarray(self.array[span if self.rows is None else self.rows[span]])
+        if isinstance(self.array, np.ndarray) and self.rows is None:
+            return np.asarray(self.array[span])
+        return np.asarray(self.array[self._rows[span]])
 
     def _spans(self) -> list[slice]:
         return threads.spans(len(self), max(1, _TASK_VALUES // math.prod(self.array.shape[1:])))
 
 
+def slice_rows(preparation: Preparation) -> int:
+    """How many pictures to prepare at a time."""
+    return min(SLICE_ROWS, _SLICE_BYTES // math.prod(preparation.shape))
+
+
+def slices(count: int, preparation: Preparation) -> list[slice]:
+    """Spans of that many. No pictures make one empty span."""
+    return threads.spans(max(count, 1), slice_rows(preparation))
+
+
+def fingerprint(values: Array) -> int:
+    """The same in every process, which Python's own hash is not."""
+    return int.from_bytes(hashlib.sha1(values.tobytes(), usedforsecurity=False).digest()[:8], signed=True)
+
+
+def array_pictures(array: Array | DiskArray | DaskArray, white: float | None = None, origin: str = "") -> ArrayPictures:
+    """From an array with four axes."""
+    if white is None:
+        white = ranges.settled_white(_bounds(array))
+    else:
+        ranges.check_range(_bounds(array), white)
+    return ArrayPictures(array, white, origin)
+
+
+def _bounds(array: Array | DiskArray | DaskArray) -> Array:
+    """Values that tell the array's range. Bytes carry their own, so they are not worth a pass."""
+    if isinstance(array, np.ndarray):
+        return array
+    return array[np.arange(min(len(array), SLICE_ROWS))] if array.dtype == np.uint8 else array.extremes
+
+
+def _fingerprints(pictures: ArrayPictures) -> Integers:
+    return np.fromiter((fingerprint(row) for span in pictures._spans() for row in pictures._read(span)), np.int64)
+
+
 def as_pictures(X: Any, image_shape: Sequence[int] | None = None, white: float | None = None) -> Pictures:
-    """Pictures from an array, or from a list of paths, PIL images or arrays of any sizes.
+    """Pictures from a NumPy or Dask array, or from a list of paths, PIL images or arrays of any sizes.
 
     Rows that are flat need `image_shape`. When predicting, pass the model's `white`; without it the range is settled
     from these pictures.
     """
     if isinstance(X, Pictures):
         return X
+    if cluster.is_dask_array(X) and X.dtype.kind not in "OUS":
+        return array_pictures(DaskArray(four_axes(DaskArray.settled(X), image_shape)), white)
     if not isinstance(X, np.ndarray) or X.dtype.kind in "OUS":
         X = _array_or_list(X)
         if isinstance(X, list):
             from pixhop.data.listed import listed_pictures
 
             return listed_pictures(X, white)
-    array = four_axes(X, image_shape)
-    if white is None:
-        white = ranges.settled_white(array)
-    else:
-        ranges.check_range(array, white)
-    return ArrayPictures(array, white)
+    return array_pictures(four_axes(X, image_shape), white)
 
 
 def _array_or_list(X: Any) -> Array | list[Any]:

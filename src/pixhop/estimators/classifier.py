@@ -1,5 +1,6 @@
 """The classifier, as scikit-learn expects one."""
 
+import copy
 import math
 import os
 from dataclasses import replace
@@ -11,9 +12,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from pixhop import threads
+from pixhop import cluster, threads
 from pixhop.arrays import Array, Floats
 from pixhop.data.dataset import split_of
+from pixhop.data.lazy import computed
 from pixhop.data.pictures import as_pictures
 from pixhop.errors import require
 from pixhop.estimators.scoring import probabilities_in_slices
@@ -26,7 +28,8 @@ from pixhop.options import LntKind, Options, Preset
 class PixHopClassifier(ClassifierMixin, BaseEstimator):
     """Classify pictures with Saab hops, LNT, DFT and boosted trees.
 
-    X is an array of count x height x width [x channels], or a list of paths, PIL images or arrays of any sizes.
+    X is a NumPy or Dask array of count x height x width [x channels], or a list of paths, PIL images or arrays of
+    any sizes.
 
     Parameters
     ----------
@@ -41,6 +44,10 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         For the paper preset: 1 or 2 rounds, and an LNT of "none", "basic" or "low-rank".
     max_flash, max_ram : int, optional
         Bytes that the exported C may take.
+    memory : int, optional
+        Bytes that `fit` may add to the process. Features that don't fit go to a temporary folder.
+    client : distributed.Client, a scheduler's address or "local", optional
+        The Dask cluster that fits, and that predicts for Dask arrays. A pickle leaves a Client out.
     n_jobs : int, optional
         Threads. By default PIXHOP_THREADS, or every core.
     random_state : int, RandomState or None
@@ -62,6 +69,8 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         lnt: LntKind | None = None,
         max_flash: int | None = None,
         max_ram: int | None = None,
+        memory: int | None = None,
+        client: Any = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
@@ -73,6 +82,8 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         self.lnt = lnt
         self.max_flash = max_flash
         self.max_ram = max_ram
+        self.memory = memory
+        self.client = client
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -82,8 +93,9 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
 
         options = self._options()
         require(y is not None, f"{type(self).__name__} requires y to be passed, but the target y is None")
-        classes, labels = numbered(column_or_1d(y, warn=True))
-        with threads.limited(self.n_jobs):
+        with threads.limited(self.n_jobs), cluster.connected(self.client, self.memory):
+            y, groups = (computed(column, cluster.current()) for column in (y, groups))
+            classes, labels = numbered(column_or_1d(y, warn=True))
             split = split_of(as_pictures(X, self.image_shape), labels, groups)
             model = train(split, tuple(classes.tolist()), options).model
         if self.image_shape is not None:
@@ -103,7 +115,7 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         image_shape = self.image_shape
         if image_shape is None and getattr(X, "shape", ())[1:] == (math.prod(preparation.shape),):
             image_shape = preparation.shape
-        with threads.limited(self.n_jobs):
+        with threads.limited(self.n_jobs), cluster.connected(self.client if cluster.is_dask_array(X) else None):
             pictures = as_pictures(X, image_shape, preparation.white)
             return np.concatenate(list(probabilities_in_slices(self.model_, pictures)))
 
@@ -128,6 +140,13 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         classifier.model_, classifier.classes_ = model, np.array(model.classes)
         return classifier
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "client": self.client if isinstance(self.client, str) else None}
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone shares the client, as a connection cannot be copied."""
+        return BaseEstimator.__sklearn_clone__(copy.copy(self)).set_params(client=self.client)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = tags.input_tags.positive_only = True
@@ -145,6 +164,7 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
             seed=seed_of(self.random_state),
             max_flash=self.max_flash,
             max_ram=self.max_ram,
+            memory=self.memory,
             rounds=self.rounds,
             lnt=self.lnt,
         )

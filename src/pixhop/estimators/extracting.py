@@ -10,9 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from pixhop import threads
 from pixhop.arrays import Floats
-from pixhop.data.pictures import Pictures, as_pictures
+from pixhop.data.pictures import Pictures, as_pictures, slices
 from pixhop.errors import require
-from pixhop.estimators.scoring import slices
 from pixhop.estimators.tables import check_count
 from pixhop.model.model import Extractor, Model
 from pixhop.model.preparation import Preparation

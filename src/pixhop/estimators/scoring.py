@@ -1,24 +1,22 @@
 """Any number of pictures through a model, in bounded memory."""
 
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable
+from functools import partial
 
-from pixhop import progress, threads
+from pixhop import cluster, progress
 from pixhop.arrays import Floats
-from pixhop.data.pictures import Pictures
+from pixhop.data.pictures import Pictures, slices
 from pixhop.model.model import Model
-from pixhop.model.preparation import Preparation
-
-_SLICE_BYTES = 32 << 20
-_SLICE_ROWS = 4096
 
 
-def slices(count: int, preparation: Preparation) -> list[slice]:
-    """Spans of pictures to prepare at a time. No pictures make one empty span."""
-    return threads.spans(max(count, 1), min(_SLICE_ROWS, _SLICE_BYTES // math.prod(preparation.shape)))
-
-
-def probabilities_in_slices(model: Model, pictures: Pictures) -> Iterator[Floats]:
+def probabilities_in_slices(model: Model, pictures: Pictures) -> Iterable[Floats]:
     assert model.preparation
-    for span in progress.track(slices(len(pictures), model.preparation), "Scoring"):
-        yield model.probabilities(pictures.take(span).prepared(model.preparation))
+    spans = slices(len(pictures), model.preparation)
+    return progress.track(
+        cluster.each(partial(_probabilities, model), map(pictures.take, spans)), "Scoring", len(spans)
+    )
+
+
+def _probabilities(model: Model, pictures: Pictures) -> Floats:
+    assert model.preparation
+    return model.probabilities(pictures.prepared(model.preparation))

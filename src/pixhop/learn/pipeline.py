@@ -1,24 +1,35 @@
 """The one way from labelled pictures to a Model."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from pixhop import threads
+from pixhop import cluster, threads
 from pixhop.arrays import Floats
 from pixhop.data.dataset import Split
 from pixhop.data.splitting import held_out
 from pixhop.learn import mirror
 from pixhop.learn.paper import paper_recipe
-from pixhop.learn.presets import preset_recipe
+from pixhop.learn.presets import grows_trees, preset_recipe
 from pixhop.learn.quantising import shrunk
 from pixhop.learn.recipe import Recipe
 from pixhop.learn.rounds import History
-from pixhop.learn.source import Batch, Source
+from pixhop.learn.sharding import ShardedSource
+from pixhop.learn.source import Batch, Part, Source, picture_parts
+from pixhop.learn.spilling import spilling
 from pixhop.model.model import Extractor, Model, Scalar
 from pixhop.options import Options
+
+# What is kept in memory where no ceiling is given. The presets with many more features get more.
+_USUAL_BYTES = 1280 << 20
+_MORE_BYTES = {"accurate": 6 << 30, "paper": 6 << 30}
+_THREAD_BYTES = 128 << 20  # of a ceiling, for the batches that one thread works on
+
+SourceKind = Callable[[tuple[Part, ...]], Source]
 
 
 class Trained(NamedTuple):
@@ -28,24 +39,38 @@ class Trained(NamedTuple):
 
 def train(split: Split, classes: tuple[Scalar, ...], options: Options, validation: Split | None = None) -> Trained:
     """Settings are chosen on `validation`, or else on a part of `split` that is held out."""
-    with threads.serial_blas():
+    with threads.serial_blas(), _kind_of_source(options) as kind:
         if options.preset == "paper":
             recipe = paper_recipe(options, split.inputs)
         else:
             recipe = preset_recipe(options, split, classes)
-        model, history = follow(recipe, split, validation, classes, options.seed)
+        model, history = follow(recipe, split, validation, classes, options.seed, kind)
     asked = {name: getattr(options, name) for name in ("preset", "seed", "rounds", "lnt", "max_flash", "max_ram")}
     asked["size"] = options.size and "x".join(map(str, options.size))
     settings = {name: value for name, value in asked.items() if value is not None} | recipe.findings
     return Trained(replace(model, settings=settings), history)
 
 
-def follow(recipe: Recipe, split: Split, validation: Split | None, classes: tuple[Scalar, ...], seed: int) -> Trained:
+def import_libraries(options: Options, count: int, classes: int) -> None:
+    """Import ahead what `train` would import on its way, for callers that time it."""
+    if options.preset == "paper" or grows_trees(options, count, classes):
+        import sklearn.cluster  # noqa: F401
+        import xgboost  # noqa: F401
+
+
+def follow(
+    recipe: Recipe,
+    split: Split,
+    validation: Split | None,
+    classes: tuple[Scalar, ...],
+    seed: int,
+    kind: SourceKind = Source,
+) -> Trained:
     if not validation:
         held = held_out(split.labels, split.groups, recipe.decision.held_share, seed)
         split, validation = split.take(~held), split.take(held)
-    pictures = Source.of_pictures(split, recipe.preparation, seed).kept("Preparing pictures")
-    unseen = Source.of_pictures(validation, recipe.preparation, seed).kept() if validation else None
+    pictures = kind(picture_parts(split, recipe.preparation, seed)).kept("Preparing pictures")
+    unseen = kind(picture_parts(validation, recipe.preparation, seed)).kept() if validation else None
 
     extractor = Extractor(hops=recipe.hops.fit(pictures, len(classes), seed), hog=recipe.hog)
     keys = np.random.default_rng(seed).integers(2**62, size=recipe.copies).tolist()
@@ -56,6 +81,18 @@ def follow(recipe: Recipe, split: Split, validation: Split | None, classes: tupl
         rounds = tuple(mirror.unfold_round(extractor.hops, decision) for decision in rounds)
     model = Model(preparation=recipe.preparation, extractor=extractor, classes=classes, rounds=rounds, gate=gate)
     return Trained(shrunk(model) if recipe.int8 else model, history)
+
+
+@contextmanager
+def _kind_of_source(options: Options) -> Iterator[SourceKind]:
+    """All that differs between training in memory, past memory and on a cluster."""
+    if workers := cluster.current():
+        yield partial(ShardedSource, cluster=workers)
+        return
+    memory, usual = options.memory, _MORE_BYTES.get(options.preset, _USUAL_BYTES)
+    affordable = memory and min(threads.count(), max(memory // _THREAD_BYTES, 2))
+    with threads.limited(affordable), spilling(memory, usual) as kind:
+        yield kind
 
 
 def _table(recipe: Recipe, extractor: Extractor, pictures: Source, keys: list[int]) -> Source:

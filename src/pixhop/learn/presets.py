@@ -83,7 +83,7 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
     widths, inputs = best_within(budget, widths, needs, classes) if budget else Choice(widths, None)
     twinned, looks = "mirror" in needs.symmetries, effort.looks * _looks(count, needs)
     distortion = _distortion(needs, looks / count)
-    trees = effort.trees and not budget and count >= _FEW and len(classes) <= _MOST_TREE_CLASSES
+    trees = grows_trees(options, count, len(classes))
     lnt = SoftmaxLnt(
         penalty=max(0.08 * needs.error**2, 0.001) if count >= _FEW else 0.004 if needs.placeless else 0.02,
         tries=2 if count >= _FEW else 4,
@@ -115,6 +115,11 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
         int8=bool(budget),
         findings={"symmetries": " ".join(needs.symmetries) or "none", "position_matters": not needs.placeless},
     )
+
+
+def grows_trees(options: Options, count: int, classes: int) -> bool:
+    wanted = EFFORTS[options.preset].trees > 0 and not _budget(options)
+    return wanted and count >= _FEW and classes <= _MOST_TREE_CLASSES
 
 
 def _looks(count: int, needs: Needs) -> float:

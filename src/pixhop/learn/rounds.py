@@ -17,6 +17,7 @@ from pixhop.model.model import Round, chained, entropy, softmax
 from pixhop.model.stages import Affine, Trees
 
 _DFT_ROWS = 10_000
+_REFINING_ROWS = 150_000  # for trees that start from a linear fit, which has seen them all
 _LEAST_HARD = 5  # rows of each class in round two, which could otherwise never name that class
 
 
@@ -75,6 +76,8 @@ class RoundPlan:
             raw = lowest(history.raw_losses, self.raw)
             new = np.r_[:scores, scores + lowest(history.generated_losses[scores:], self.generated)]
             generate = self._for_trees(lnt, train, held, classes, seed)
+            if decision.linear:
+                train = train.where(np.random.default_rng(seed).permutation(len(train)) < _REFINING_ROWS)
             table = train.map(partial(_table, generate, new, raw)).kept("Generating features")
             held_table = held.map(partial(_table, partial(_generated, lnt), new, raw)).kept() if held else None
             trees, curve = self.trees.fit(table, held_table, classes, seed, decision.linear)

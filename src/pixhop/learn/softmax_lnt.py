@@ -33,7 +33,7 @@ class SoftmaxLnt:
     linear = True
 
     def fit(self, train: Source, held: Source | None, classes: int, seed: int) -> tuple[Affine, ...]:
-        sample = train.where(np.random.default_rng(seed).permutation(len(train)) < _GRAM_ROWS)
+        sample = Source.of(train.sample(_GRAM_ROWS, seed).x)  # gathered, as every batch costs a whole Gram matrix
         ridge = Ridge(sample.reduce(_moments), _GRAM_PENALTY, floor=0.3, dtype=np.float32)
         descent = _Descent(ridge, classes)
         penalty, sharpness, best = self._search(descent, train, held)

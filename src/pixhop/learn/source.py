@@ -11,12 +11,13 @@ import numpy as np
 from pixhop import progress, threads
 from pixhop.arrays import Array, Integers
 from pixhop.data.dataset import Split
-from pixhop.data.pictures import Pictures
+from pixhop.data.pictures import SLICE_ROWS, Pictures, slice_rows
 from pixhop.model.preparation import Preparation
 
 Statistic = TypeVar("Statistic")
 
-BATCH_ROWS = 2048
+BATCH_ROWS = SLICE_ROWS
+_SHUFFLED_ROWS = 1 << 16
 
 
 class Batch(NamedTuple):
@@ -39,14 +40,23 @@ class Part:
     read: Callable[[], Array]
     y: Integers
     ids: Integers
+    shard: Any = None  # the result on a cluster that it is read from
 
     def __call__(self) -> Batch:
         return Batch(self.read(), self.y, self.ids)
 
+    def mapped(self, function: Callable[[Batch], Array]) -> "Part":
+        return Part(partial(_applied, function, self), self.y, self.ids, self.shard)
+
+    def picked(self, mask: Array) -> "Part":
+        return Part(
+            partial(_picked, self, np.flatnonzero(mask).astype(np.int32)), self.y[mask], self.ids[mask], self.shard
+        )
+
 
 @dataclass(frozen=True)
 class Source:
-    """Rows in a fixed order. Functions given to it run on any thread, so they must not depend on shared state."""
+    """Rows in a fixed order. Functions given to it run on any thread or machine, so they share no state."""
 
     parts: tuple[Part, ...]
 
@@ -55,15 +65,6 @@ class Source:
         labels, ids = np.zeros(len(x), np.intp) if y is None else y, np.arange(len(x))
         spans = threads.spans(len(x), BATCH_ROWS)
         return cls(tuple(Part(partial(np.asarray, x[span]), labels[span], ids[span]) for span in spans))
-
-    @classmethod
-    def of_pictures(cls, split: Split, preparation: Preparation, seed: int) -> Self:
-        """Prepared pictures in shuffled order, so that no batch depends on how the files were sorted."""
-        assert split.labels is not None
-        order = np.random.default_rng(seed).permutation(len(split))
-        batches = (np.sort(rows) for rows in np.array_split(order, -(-len(order) // BATCH_ROWS)))
-        read = partial(_prepared, preparation)
-        return cls(tuple(Part(partial(read, split.inputs.take(rows)), split.labels[rows], rows) for rows in batches))
 
     def __len__(self) -> int:
         return sum(len(part.y) for part in self.parts)
@@ -81,13 +82,13 @@ class Source:
 
     def map(self, function: Callable[[Batch], Array]) -> Self:
         """The same rows with `function(batch)` as their x, worked out anew on every pass."""
-        return replace(self, parts=tuple(replace(part, read=partial(_applied, function, part)) for part in self.parts))
+        return replace(self, parts=tuple(part.mapped(function) for part in self.parts))
 
     def where(self, wanted: Array) -> Self:
         """The rows that a mask picks."""
         masks = np.split(wanted, np.cumsum([len(part.y) for part in self.parts])[:-1])
         parts = (
-            part if mask.all() else Part(partial(_picked, part.read, mask), part.y[mask], part.ids[mask])
+            part if mask.all() else part.picked(mask)
             for part, mask in zip(self.parts, masks, strict=True)
             if mask.any()
         )
@@ -96,8 +97,7 @@ class Source:
     def kept(self, description: str = "Working") -> Self:
         """Make one pass and keep its results for the later ones."""
         arrays = progress.track(self.each(operator.attrgetter("x")), description, len(self.parts))
-        parts = (replace(part, read=partial(np.asarray, x)) for x, part in zip(arrays, self.parts, strict=True))
-        return replace(self, parts=tuple(parts))
+        return replace(self, parts=tuple(self._keep(part, x) for x, part in zip(arrays, self.parts, strict=True)))
 
     def each(self, function: Callable[[Batch], Any]) -> Iterator[Any]:
         """`function` of every batch, in order."""
@@ -115,13 +115,30 @@ class Source:
         """All the rows at once, for a source that is known to be small."""
         return Batch.joined(list(self.each(Batch._make)))
 
+    def _keep(self, part: Part, x: Array) -> Part:
+        return Part(partial(np.asarray, x), part.y, part.ids)
+
+
+def picture_parts(split: Split, preparation: Preparation, seed: int) -> tuple[Part, ...]:
+    """Prepared pictures, shuffled within long runs, so that a batch's rows lie near each other in a large file."""
+    assert split.labels is not None
+    random, size = np.random.default_rng(seed), slice_rows(preparation)
+    runs = map(random.permutation, _even_pieces(np.arange(len(split)), _SHUFFLED_ROWS))
+    batches = (np.sort(rows) for run in runs for rows in _even_pieces(run, size))
+    read = partial(_prepared, preparation)
+    return tuple(Part(partial(read, split.inputs.take(rows)), split.labels[rows], rows) for rows in batches)
+
+
+def _even_pieces(rows: Integers, most: int) -> list[Integers]:
+    return np.array_split(rows, -(-len(rows) // most))
+
 
 def _applied(function: Callable[[Batch], Any], part: Part) -> Any:
     return function(part())
 
 
-def _picked(read: Callable[[], Array], mask: Array) -> Array:
-    return read()[mask]
+def _picked(part: Part, rows: Integers) -> Array:
+    return part().x[rows]
 
 
 def _prepared(preparation: Preparation, pictures: Pictures) -> Array:

@@ -26,6 +26,10 @@ class Weighted:
     scale: Floats | None = None  # one an output
     rectifier: Rectifier = "none"
 
+    def __getstate__(self) -> dict[str, object]:
+        """Without the packed weights, which would lose their alignment on the way."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
     @property
     def outputs(self) -> int:
         return len(self.bias)

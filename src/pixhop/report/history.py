@@ -6,7 +6,7 @@ import numpy as np
 
 from pixhop.arrays import Floats, Integers
 from pixhop.data.dataset import Split
-from pixhop.estimators.scoring import slices
+from pixhop.data.pictures import slices
 from pixhop.learn.boosting import Curve
 from pixhop.learn.dft import dft_losses
 from pixhop.learn.rounds import History

@@ -2,7 +2,6 @@
 
 from pixhop.cli.options import Data, Json, LabelColumn, ModelFile, Report, Threads, check_output, load_classifier
 from pixhop.cli.output import show, table, warn
-from pixhop.errors import require
 from pixhop.report.wording import percent
 
 
@@ -19,18 +18,12 @@ def command(
     It uses DATA's test split, or else its validation split, or else all of it, even pictures that the model
     was trained on. Classes are matched by name.
     """
-    from pixhop.data.dataset import matched
-    from pixhop.data.loading import load_dataset
+    from pixhop.data.loading import load_scored
     from pixhop.report.evaluation import evaluate
 
     check_output(report, data, model_file)
     model = load_classifier(model_file)
-    dataset = load_dataset(data, label_column=label_column)
-    require(dataset.classes, f"{data}: the pictures have no labels to score against: put each class in a folder")
-    part = "test" if dataset.test else "validation" if dataset.validation else "labelled"
-    scored, unknown = matched(dataset.test or dataset.validation or dataset.train, dataset.classes, model.classes)
-    require(scored, f"{data}: none of its classes is one of the model's, which pixhop inspect lists")
-    problems = [*dataset.problems, *unknown]
+    name, part, scored, train, problems = load_scored(data, model.classes, label_column, with_train=bool(report))
     warn(*problems)
 
     evaluation = evaluate(model, scored)
@@ -48,9 +41,8 @@ def command(
     if report:
         from pixhop.report.classifier import Findings, write_report
 
-        train = None if part == "labelled" else matched(dataset.train, dataset.classes, model.classes)[0]
         findings = Findings(
-            name=dataset.name, model=model, part=part, scored=scored, evaluation=evaluation,
+            name=name, model=model, part=part, scored=scored, evaluation=evaluation,
             train=train, problems=problems,
         )  # fmt: skip
         write_report(report, findings)

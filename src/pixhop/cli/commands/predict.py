@@ -2,17 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from itertools import count
+from functools import partial
+from itertools import count, tee
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
-from pixhop.cli.options import Json, ModelFile, Threads, check_output, load_classifier
+from pixhop import cluster
+from pixhop.cli.options import Dask, Json, ModelFile, Threads, check_output, load_classifier
 from pixhop.cli.output import complain, printable, show
 from pixhop.spreadsheet import csv_text
 
 if TYPE_CHECKING:
+    from pixhop.arrays import Floats, Pixels
+    from pixhop.data.pictures import Pictures
     from pixhop.model.model import Model
 
 Row = dict[str, Any]
@@ -20,7 +24,14 @@ Row = dict[str, Any]
 _EXPLANATION = ".why.png"
 
 
+class _Answers(NamedTuple):
+    probabilities: "Floats"
+    errors: dict[int, str]  # by row: why that picture cannot be used
+    pixels: "Pixels | None"
+
+
 def command(
+    context: typer.Context,
     model_file: ModelFile,
     paths: Annotated[
         list[str], typer.Argument(metavar="PATH...", help="Pictures, folders or archives of them, or any DATA.")
@@ -34,6 +45,7 @@ def command(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the result as CSV.")] = False,
     as_json: Json = False,
     threads: Threads = None,
+    dask: Dask = None,
 ) -> None:
     """Label pictures, one a line.
 
@@ -44,6 +56,7 @@ def command(
     model, failed = load_classifier(model_file), False
     if explain:
         check_output(explain / _EXPLANATION)
+    context.with_resource(cluster.connected(dask))
     columns = ["path", "label", "confidence", "error", *(["explanation"] if explain else [])]
     for number, row in enumerate(_rows(model, paths, min_confidence, explain)):
         if "error" in row:
@@ -68,8 +81,10 @@ def _rows(model: "Model", paths: list[str], min_confidence: float, explain: Path
     assert model.preparation
     numbers, given = count(1), set(map(Path, paths))
     inputs = {path.resolve() for path in given if explain}
-    for names, pixels, errors in chunks(paths, model.preparation):
-        for at, (name, probabilities) in enumerate(zip(names, model.probabilities(pixels), strict=True)):
+    asked, named = tee(chunks(paths, model.preparation))
+    answers = cluster.each(partial(_answers, model, bool(explain)), asked)
+    for pictures, (table, errors, pixels) in zip(named, answers, strict=True):
+        for at, (name, probabilities) in enumerate(zip(pictures.names, table, strict=True)):
             if name.endswith(_EXPLANATION) and Path(name) not in given:
                 continue
             if at in errors:
@@ -79,12 +94,19 @@ def _rows(model: "Model", paths: list[str], min_confidence: float, explain: Path
             row: Row = {"path": name, "label": label, "confidence": confidence}
             if confidence < min_confidence:
                 row.update(label="unsure", guess=label)
-            if explain:
+            if explain and pixels is not None:
                 candidates = (explain / _explanation_name(number, name) for number in numbers)
                 target = next(path for path in candidates if not path.is_symlink() and path.resolve() not in inputs)
                 write_explanation(target, model, pixels[at])
                 row["explanation"] = str(target)
             yield row
+
+
+def _answers(model: "Model", with_pixels: bool, pictures: "Pictures") -> _Answers:
+    assert model.preparation
+    pixels, damaged = pictures.salvaged(model.preparation)
+    errors = {row: error.cause for row, error in damaged.items()}
+    return _Answers(model.probabilities(pixels), errors, pixels if with_pixels else None)
 
 
 def _explanation_name(number: int, name: str) -> str:

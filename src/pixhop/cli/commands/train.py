@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from pixhop import cluster
 from pixhop.cli.options import (
+    Dask,
     Data,
     GroupBy,
     Json,
@@ -32,6 +34,7 @@ _HELD_OUT = 0.2
 
 
 def command(
+    context: typer.Context,
     data: Data,
     output: Annotated[
         Path | None,
@@ -57,6 +60,11 @@ def command(
     seed: Seed = 0,
     as_json: Json = False,
     threads: Threads = None,
+    memory: Annotated[
+        int | None,
+        typer.Option(metavar="BYTES", parser=parse_bytes, help="Stay within this much memory, such as 2G."),
+    ] = None,
+    dask: Dask = None,
 ) -> None:
     """Train a classifier, score it and save it.
 
@@ -72,21 +80,27 @@ def command(
         raise typer.BadParameter(str(error)) from error
     check_output(output, data, test)
 
+    from pixhop.data.listed import KEPT_BYTES
     from pixhop.data.loading import load_dataset
-    from pixhop.learn.pipeline import train
+    from pixhop.learn.pipeline import import_libraries, train
+    from pixhop.learn.spilling import resident_bytes
     from pixhop.model.file import save
     from pixhop.report.evaluation import evaluate
 
     check_output(report, data, test, output)
-    dataset = load_dataset(data, test=test, group_by=group_by, label_column=label_column)
+    context.with_resource(cluster.connected(dask, memory))
+    kept_bytes = min(KEPT_BYTES, memory // 16) if memory else KEPT_BYTES
+    dataset = load_dataset(data, test=test, group_by=group_by, label_column=label_column, kept_bytes=kept_bytes)
     if output is None:
         output = Path(f"{dataset.name}.pixhop")
         check_output(output, data, test, report)
     warn(*dataset.problems)
     training, validation, scored, part = _parts(dataset, data, seed)
 
+    import_libraries(options, len(training), len(dataset.classes))
+    options = replace(options, paper_set=dataset.name, memory=memory and max(memory - resident_bytes(), 1))
     start = time.perf_counter()
-    trained = train(training, dataset.classes, replace(options, paper_set=dataset.name), validation)
+    trained = train(training, dataset.classes, options, validation)
     seconds = time.perf_counter() - start
     save(trained.model, output)
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pixhop.arrays import Array
-from pixhop.data import ranges
 from pixhop.data.dataset import Label, Problem
-from pixhop.data.pictures import ArrayPictures, four_axes
+from pixhop.data.lazy import DiskArray
+from pixhop.data.pictures import ArrayPictures, array_pictures, four_axes
 from pixhop.errors import PixhopError, require
 
 SPLITS = ("train", "validation", "test")
@@ -48,7 +48,7 @@ class Request:
     def pictures(self, array: Array, split: str, path: str) -> ArrayPictures:
         try:
             require(array.ndim != 3 or array.shape[2] != 3, "it holds one colour picture, not a set")
-            return ArrayPictures(four_axes(array), ranges.settled_white(array), self.origin(split))
+            return array_pictures(DiskArray.instead_of(four_axes(array)), origin=self.origin(split))
         except PixhopError as error:
             raise PixhopError(f"{path}: {error}") from error
 

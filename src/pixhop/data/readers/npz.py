@@ -103,7 +103,7 @@ def _inputs(array: Array, request: Request, split: str, path: str) -> Any:
         require(np.isfinite(array).all(), f"{path} holds NaN or infinity")
         return array if array.dtype in (np.float32, np.float64) else array.astype(np.result_type(array, np.float32))
     side = square_side(array.shape[1])
-    if not side or array.min() < 0:
+    if not side or (array.dtype.kind != "u" and array.min() < 0):
         raise PixhopError(f"{path} is a table, and this needs pictures: count x height x width [x channels]")
     return request.pictures(array.reshape(-1, side, side, 1), split, path)
 

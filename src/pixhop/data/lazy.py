@@ -1,0 +1,91 @@
+"""Arrays that stay where they are, in a file or on a cluster, until some of their rows are asked for."""
+
+import math
+import os
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from pixhop import cluster, threads
+from pixhop.arrays import Array, Integers
+from pixhop.errors import require
+
+_BLOCK_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class DiskArray:
+    """Rows in a file. They are read and not mapped, as a map would count towards the process's memory."""
+
+    path: str
+    offset: int
+    shape: tuple[int, ...]
+    dtype: np.dtype
+
+    @classmethod
+    def instead_of(cls, array: Array) -> Self | Array:
+        """In the place of a whole memory-mapped array, if its rows lie one after the other."""
+        if not isinstance(array, np.memmap) or not array.filename or not array.flags.c_contiguous:
+            return array
+        return cls(os.fspath(array.filename), array.offset, array.shape, array.dtype)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Integers) -> Array:
+        output = np.empty((len(rows), *self.shape[1:]), self.dtype)
+        size = math.prod(self.shape[1:]) * self.dtype.itemsize
+        starts = np.flatnonzero(np.diff(rows, prepend=-2) != 1).tolist()  # of the runs of neighbouring rows
+        target = output.reshape(-1).view(np.uint8).data
+        with Path(self.path).open("rb") as file:
+            for start, stop in zip(starts, [*starts[1:], len(rows)], strict=False):
+                file.seek(self.offset + int(rows[start]) * size)
+                read = file.readinto(target[start * size : stop * size])
+                require(read == (stop - start) * size, f"{self.path} was cut short while it was in use")
+        return output
+
+    @cached_property
+    def extremes(self) -> Array:
+        """The least and the greatest value."""
+        step = max(1, _BLOCK_BYTES // (math.prod(self.shape[1:]) * self.dtype.itemsize))
+        blocks = (self[np.arange(span.start, span.stop)] for span in threads.spans(len(self), step))
+        found = np.array([(block.min(), block.max()) for block in blocks])
+        return np.array([found.min(), found.max()])
+
+
+class DaskArray:
+    """A Dask array. On a cluster its chunks are computed once, and stay with the workers."""
+
+    def __init__(self, array: Any) -> None:
+        self.chunked, self.shape, self.dtype = array, array.shape, array.dtype
+        self._cluster = cluster.current()
+
+    @staticmethod
+    def settled(array: Any) -> Any:
+        """The array with known lengths, which filtering leaves open."""
+        workers = cluster.current()
+        with workers.client.as_current() if workers else nullcontext():
+            array = array.persist() if workers else array.copy()
+            return array.compute_chunk_sizes() if math.isnan(array.size) else array
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Integers) -> Array:
+        return computed(self.chunked[rows], self._cluster)
+
+    @cached_property
+    def extremes(self) -> Array:
+        """The least and the greatest value."""
+        return computed(np.stack([self.chunked.min(), self.chunked.max()]), self._cluster)
+
+
+def computed(values: Any, workers: cluster.Cluster | None) -> Any:
+    """A Dask array's values. Anything else is returned as it is."""
+    if not cluster.is_dask_array(values):
+        return values
+    return workers.result(workers.client.compute(values)) if workers else values.compute()
