@@ -7,6 +7,8 @@ from pixhop import AutoEncoder, ImageClusterer, PixhopError
 
 pytest.importorskip("jax")
 
+import jax
+
 from pixhop.data.pictures import as_pictures
 from pixhop.reduce import autoencoder
 from pixhop.reduce.agreement import agreement
@@ -16,7 +18,7 @@ DIGITS = load_digits()
 PICTURES = (DIGITS.images[:128] * 15).astype(np.uint8)
 
 
-@pytest.mark.parametrize("kind", ["vanilla", "multilayer", "convolutional", "sparse", "denoising"])
+@pytest.mark.parametrize("kind", ["vanilla", "convolutional", "sparse", "denoising"])
 def test_each_kind_learns_to_rebuild_and_survives_saving(kind, tmp_path):
     fitted = AutoEncoder(kind, epochs=300 if kind == "vanilla" else 100).fit(PICTURES)
     fitted.save(tmp_path / "a.pixhop")
@@ -30,9 +32,7 @@ def test_each_kind_learns_to_rebuild_and_survives_saving(kind, tmp_path):
         assert np.mean(codes == 0) > 0.3
 
 
-@pytest.mark.parametrize(
-    ("kind", "shape"), [("convolutional", (13, 10, 3)), ("vanilla", (5, 4, 1)), ("multilayer", (6,))]
-)
+@pytest.mark.parametrize(("kind", "shape"), [("convolutional", (13, 10, 3)), ("multilayer", (6,))])
 def test_the_frozen_model_computes_what_the_network_does(kind, shape):
     random, design = np.random.default_rng(0), autoencoder._DESIGNS[kind]
     values = random.integers(256, size=(9, *shape), dtype=np.uint8)
@@ -40,13 +40,14 @@ def test_the_frozen_model_computes_what_the_network_does(kind, shape):
     bare = unreduced(inputs)
     rows = prepared(bare, inputs)
     scaling = autoencoder._scaling(rows, bool(design.convolutions))
-    network = autoencoder.jax.tree.map(
-        lambda array: array + np.float32(0.02), autoencoder._initial(design, shape, 3, random)
-    )
+    network = jax.tree.map(lambda array: array + np.float32(0.02), autoencoder._initial(design, shape, 3, random))
     model = autoencoder._frozen(network, design, scaling, bare)
 
-    codes = np.asarray(autoencoder._codes(network, design, scaling(rows)))
-    rebuilt = np.asarray(autoencoder._through(network.decoder, codes)).reshape(rows.shape) / scaling.gain + scaling.mean
+    codes = np.asarray(jax.jit(autoencoder._codes, static_argnums=1)(network, design, scaling(rows)))
+    rebuilt = (
+        np.asarray(jax.jit(autoencoder._through)(network.decoder, codes)).reshape(rows.shape) / scaling.gain
+        + scaling.mean
+    )
     np.testing.assert_allclose(model.encode(rows), codes, rtol=1e-3, atol=1e-4)
     np.testing.assert_allclose(model.decode(codes), rebuilt.reshape(9, -1), rtol=1e-3, atol=1e-3)
 

@@ -53,6 +53,11 @@ def test_more_pieces_than_clusters_are_joined_by_distance(clumps):
     assert recovers(table, sides[clump])
 
 
+def test_pictures_that_differ_in_brightness_alone():
+    levels = np.r_[np.arange(10, 40), np.arange(200, 230)].astype(np.uint8)
+    assert recovers(np.tile(levels[:, None, None], (1, 16, 16)), levels > 100)
+
+
 def test_copies_change_nothing():
     table, _ = make_circles(300, noise=0.04, factor=0.5, random_state=0)
     copied = np.r_[np.arange(300), np.repeat([0, 1, 2], 40)]

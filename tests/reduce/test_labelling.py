@@ -84,10 +84,11 @@ def test_two_passes_by_hand_leave_a_manifest_and_change_no_input(work):
     fill(work / "names-1.csv")
     inputs = {path: path.read_bytes() for path in [work / "names-1.csv", *work.parent.glob("heap/*")]}
     assert run(["label", "--apply", str(work)]) == 0
-    first = manifest_accuracy(work)
-    fill(work / "names-2.csv")
+    assert manifest_accuracy(work) > 0.9
+    doubted = lines_of(work / "names-2.csv")[0]["path"]
+    fill(work / "names-2.csv", ["new"])
     assert run(["label", "--apply", str(work)]) == 0
-    assert manifest_accuracy(work) > first > 0.9
+    assert {"path": doubted, "label": "new", "confidence": "1.0"} in lines_of(work / "manifest.csv")
     assert inputs == {path: path.read_bytes() for path in inputs}
     assert run(["label", str(work.parent / "heap"), "-o", str(work)]) == 1
 

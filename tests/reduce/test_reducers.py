@@ -1,4 +1,3 @@
-import subprocess
 import sys
 
 import numpy as np
@@ -126,6 +125,8 @@ def test_impossible_requests_name_their_cause(reducer, inputs, message):
         reducer.fit(inputs)
 
 
-def test_without_jax_an_autoencoder_names_its_extra():
-    code = "import sys, pixhop; sys.modules['jax'] = None; pixhop.AutoEncoder().fit([[0, 1], [1, 0]])"
-    assert "[autoencoder]" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+def test_without_jax_an_autoencoder_names_its_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jax", None)
+    monkeypatch.delitem(sys.modules, "pixhop.reduce.autoencoder", raising=False)
+    with pytest.raises(PixhopError, match=r"\[autoencoder\]"):
+        pixhop.AutoEncoder().fit(TABLE)

@@ -44,7 +44,7 @@ def fit_hops(pictures: Pictures, size: tuple[int, int] | None, seed: int) -> Mod
     model, pixels = _fitted(few, _SHAPES, size, seed)
     cells = model.features(pixels).reshape(len(pixels), -1, 2 * _SHAPES.atoms)
     # Pictures of textures differ from each other in the same way all over.
-    if cells.mean(axis=1).var(axis=0).sum() > _TEXTURE_SHARE * cells.var(axis=0).mean(axis=0).sum():
+    if cells.mean(axis=1).var(axis=0).sum() >= _TEXTURE_SHARE * cells.var(axis=0).mean(axis=0).sum():
         model, _ = _fitted(few, _TEXTURES, size, seed)
     return model
 

@@ -53,6 +53,9 @@ def command(
     dataset = load_dataset(data, label_column=label_column, tables=True)
     warn(*dataset.problems)
     inputs, labels = dataset.train.inputs, dataset.train.labels
+    if output and not isinstance(inputs, Pictures):
+        whole = all(problem.kind != "unlabelled" for problem in dataset.problems)
+        require(whole, f"{data}: rows without a label would shift the row numbers: fill or remove the label column")
     start = time.perf_counter()
     clustering = cluster(inputs, k, method, seed, kind)
     seconds, sizes = time.perf_counter() - start, np.bincount(clustering.clusters)
@@ -65,7 +68,7 @@ def command(
             f"Against the labels: NMI {percent(result['nmi'])}, matched accuracy {percent(result['accuracy'])}"
         )
     if output:
-        heading, names = ("path", inputs.names) if isinstance(inputs, Pictures) else ("row", range(len(inputs)))
+        heading, names = ("path", inputs.names) if isinstance(inputs, Pictures) else ("row", range(1, len(inputs) + 1))
         if isinstance(inputs, Pictures):
             write_sheets(output, inputs, clustering)
         rows = zip(names, clustering.clusters.tolist(), strict=True)

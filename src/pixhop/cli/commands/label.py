@@ -78,7 +78,8 @@ def _apply(folder: Path, ask: int) -> tuple[dict[str, Any], list[str]]:
 
     rows, doubtful = book.survey.doubtful(spread, ask), int(np.sum(spread.confidences < DOUBTFUL))
     sizes = dict(zip(classes, np.bincount(spread.labels).tolist(), strict=True))
-    lines = table([("label", "named", "pictures"), *zip(classes, np.bincount(labels), sizes.values(), strict=True)])
+    tally = sorted(zip(classes, np.bincount(labels), sizes.values(), strict=True))
+    lines = table([("label", "named", "pictures"), *tally])
     lines += ["", f"Spread {len(named):,} names to {len(book.paths):,} pictures, of which {doubtful:,} are doubtful"]
     if len(rows):
         guesses = [classes[label] for label in spread.labels[rows]]
