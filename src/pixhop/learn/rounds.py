@@ -78,7 +78,8 @@ class RoundPlan:
             generate = self._for_trees(lnt, train, held, classes, seed)
             if decision.linear:
                 train = train.where(np.random.default_rng(seed).permutation(len(train)) < _REFINING_ROWS)
-            table = train.map(partial(_table, generate, new, raw)).kept("Generating features")
+            table = train.map(partial(_table, generate, new, raw))
+            table = (table.gathered if decision.linear else table.kept)("Generating features")
             held_table = held.map(partial(_table, partial(_generated, lnt), new, raw)).kept() if held else None
             trees, curve = self.trees.fit(table, held_table, classes, seed, decision.linear)
             decision = replace(decision, trees=trees and _renumbered(trees, np.r_[width + new, raw]))

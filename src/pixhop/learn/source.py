@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import starmap
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -96,8 +97,11 @@ class Source:
 
     def kept(self, description: str = "Working") -> Self:
         """Make one pass and keep its results for the later ones."""
-        arrays = progress.track(self.each(operator.attrgetter("x")), description, len(self.parts))
-        return replace(self, parts=tuple(self._keep(part, x) for x, part in zip(arrays, self.parts, strict=True)))
+        return replace(self, parts=tuple(starmap(self._keep, self._pass(description))))
+
+    def gathered(self, description: str = "Working") -> "Source":
+        """Like `kept`, but always in this process's memory, for a source that is known to be small."""
+        return Source(tuple(starmap(_in_memory, self._pass(description))))
 
     def each(self, function: Callable[[Batch], Any]) -> Iterator[Any]:
         """`function` of every batch, in order."""
@@ -115,8 +119,12 @@ class Source:
         """All the rows at once, for a source that is known to be small."""
         return Batch.joined(list(self.each(Batch._make)))
 
+    def _pass(self, description: str) -> Iterator[tuple[Part, Array]]:
+        arrays = progress.track(self.each(operator.attrgetter("x")), description, len(self.parts))
+        return zip(self.parts, arrays, strict=True)
+
     def _keep(self, part: Part, x: Array) -> Part:
-        return Part(partial(np.asarray, x), part.y, part.ids)
+        return _in_memory(part, x)
 
 
 def picture_parts(split: Split, preparation: Preparation, seed: int) -> tuple[Part, ...]:
@@ -131,6 +139,10 @@ def picture_parts(split: Split, preparation: Preparation, seed: int) -> tuple[Pa
 
 def _even_pieces(rows: Integers, most: int) -> list[Integers]:
     return np.array_split(rows, -(-len(rows) // most))
+
+
+def _in_memory(part: Part, x: Array) -> Part:
+    return Part(partial(np.asarray, x), part.y, part.ids)
 
 
 def _applied(function: Callable[[Batch], Any], part: Part) -> Any:
