@@ -4,6 +4,7 @@ import io
 import logging
 import pickle
 import secrets
+import signal
 import tempfile
 import time
 from collections import deque
@@ -24,6 +25,7 @@ Result = TypeVar("Result")
 CONNECT_SECONDS = 5
 PATIENCE_SECONDS = 30.0  # with no worker at all, which leaves time for one to be restarted
 _POLL_SECONDS = 1
+_FETCH_SECONDS = 30
 _LOST = "lost the connection to the Dask scheduler"
 
 _current: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
@@ -77,17 +79,18 @@ class Cluster:
                 except TimeoutError:
                     last_worker = time.monotonic() if self.slots else last_worker
                     require(time.monotonic() - last_worker < PATIENCE_SECONDS, "the Dask cluster has no workers")
-            if future.status != "finished":
-                future.result(_POLL_SECONDS)
+            if future.status in ("error", "cancelled"):
+                future.result()
 
     def result(self, future: Any) -> Any:
+        seconds = _FETCH_SECONDS
         while True:
             self.wait(future)
             try:
                 with self._explained():
-                    return future.result(_POLL_SECONDS)
-            except TimeoutError:  # its worker died in between
-                continue
+                    return future.result(seconds)
+            except TimeoutError:  # its worker died in between, or the network is slow
+                seconds *= 2
 
     def each(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Like `map`, on the workers, and never far ahead of the consumer."""
@@ -186,7 +189,13 @@ def _local(memory: int | None) -> Iterator[Any]:
         ) as workers,
         Client(workers, set_as_default=False) as client,
     ):
+        client.run(_ignore_ctrl_c)
         yield client
+
+
+def _ignore_ctrl_c() -> None:
+    """A terminal sends it to the workers too, which would each print a traceback before we close them."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 @contextmanager

@@ -14,14 +14,13 @@ from pixhop import cluster, progress, threads
 from pixhop.arrays import Array, Integers, Pixels
 from pixhop.data import decoding, ranges
 from pixhop.data.decoding import PHOTO_SIDE, DamagedPictureError
-from pixhop.data.pictures import SLICE_ROWS, Pictures, Rows, Shape, fingerprint, four_axes
+from pixhop.data.pictures import KEPT_BYTES, SLICE_ROWS, Pictures, Rows, Shape, fingerprint, four_axes
 from pixhop.data.storage import File, reason
 from pixhop.errors import PixhopError, require
 from pixhop.model.preparation import Preparation
 
 Item: TypeAlias = File | Image.Image | Array
 
-KEPT_BYTES = 256 << 20  # of decoded pictures, so that a small set is decoded only once
 _ARRAY_OVERHEAD = 400
 _TASK_PICTURES = 16
 
@@ -90,13 +89,22 @@ class ListedPictures(Pictures):
             pass
         return output, dict(sorted(damaged.items()))
 
+    def cached(self) -> Self:
+        if self.kept is not None and all(values is not None for values in self.kept):
+            return self
+        copy = type(self)(self.items, self.known_white)
+        copy._survey(KEPT_BYTES, None)
+        return copy
+
     def fingerprints(self) -> Integers:
         return self._facts()["fingerprint"]
 
     def survey(self, budget: int = KEPT_BYTES) -> dict[int, DamagedPictureError]:
         """Decode every picture to learn its facts, and keep up to `budget` bytes. Returns the errors by their rows."""
+        return self._survey(budget, cluster.current() if all(isinstance(item, File) for item in self.items) else None)
+
+    def _survey(self, budget: int, workers: cluster.Cluster | None) -> dict[int, DamagedPictureError]:
         facts, kept, damaged = np.zeros(len(self), _FACTS), np.full(len(self), None), {}
-        workers = cluster.current() if all(isinstance(item, File) for item in self.items) else None
         spans = threads.spans(len(self), SLICE_ROWS // 4 if workers else _TASK_PICTURES)
         looks = (workers or threads).each(partial(_look, not workers), map(self.take, spans))
         for span, look in zip(spans, progress.track(looks, "Reading pictures", len(spans)), strict=True):

@@ -11,8 +11,8 @@ import numpy as np
 from pixhop.arrays import Array
 from pixhop.data import layouts, limits, overlaps
 from pixhop.data.dataset import Dataset, Label, Problem, Split, counted, matched, split_of, taken
-from pixhop.data.listed import KEPT_BYTES, ListedPictures
-from pixhop.data.pictures import Pictures
+from pixhop.data.listed import ListedPictures
+from pixhop.data.pictures import KEPT_BYTES, Pictures
 from pixhop.data.readers.contents import SPLITS, Contents, Part, Request
 from pixhop.data.storage import natural, stem
 from pixhop.errors import PixhopError, require

@@ -21,6 +21,7 @@ from pixhop.model.preparation import Preparation, check_size
 Shape: TypeAlias = tuple[int, int, int]
 Rows: TypeAlias = Array | slice | Sequence[int]
 
+KEPT_BYTES = 256 << 20  # of decoded pictures, so that a small set is read only once
 SLICE_ROWS = 2048
 _SLICE_BYTES = 64 << 20
 _TASK_VALUES = 1 << 20
@@ -54,6 +55,10 @@ class Pictures(ABC):
     @abstractmethod
     def prepared(self, preparation: Preparation) -> Pixels:
         """The model's inputs. They may share memory with the user's array, so they are not to be written to."""
+
+    @abstractmethod
+    def cached(self) -> Self:
+        """The same pictures, read now as far as KEPT_BYTES allows, for a sample that is prepared in several ways."""
 
     def salvaged(self, preparation: Preparation) -> tuple[Pixels, dict[int, Any]]:
         """Like `prepared`, with black in the place of each damaged picture and its DamagedPictureError by its row."""
@@ -112,6 +117,12 @@ class ArrayPictures(Pictures):
         for _ in threads.each(fill, self._spans()):
             pass
         return output
+
+    def cached(self) -> Self:
+        array = self.array
+        if isinstance(array, np.ndarray) or len(self) * math.prod(array.shape[1:]) * array.dtype.itemsize > KEPT_BYTES:
+            return self
+        return replace(self, array=self._read(slice(None)), rows=None, numbers=self._numbers())
 
     def fingerprints(self) -> Integers:
         if isinstance(self.array, np.ndarray):

@@ -26,6 +26,7 @@ from pixhop.options import Options
 
 _PICTURES = 1200
 _PENALTY = 0.1
+_DRAWS = 4
 _SURE = 2.0  # standard errors
 _RECOGNISED = 0.5
 _PLACELESS = 0.8
@@ -63,8 +64,7 @@ def survey(options: Options, split: Split) -> Needs:
     plain = Preparation(height=1, width=1, channels=pictures.shape[2], crop=options.crop, white=pictures.white)
     smallest, *larger = (replace(plain, height=height, width=width) for height, width in sizes)
     smallest.check()
-    trials = threads.each(attempt, [Needs(preparation=smallest, fine=fine) for fine in (True, False)])
-    best = min(trials, key=lambda trial: trial.losses.mean())
+    best = _fine_or_coarse(sample, options.seed, smallest)
 
     square = smallest.height == smallest.width
     candidates = [symmetry for symmetry in get_args(Symmetry) if square or symmetry != "transpose"]
@@ -83,6 +83,15 @@ def survey(options: Options, split: Split) -> Needs:
     return replace(best.needs, symmetries=symmetries, error=float((best.scores.argmax(axis=1) != labels).mean()))
 
 
+def _fine_or_coarse(sample: Split, seed: int, preparation: Preparation) -> _Trial:
+    """The gap between these is no wider than the luck of one draw of atoms, so each gets several."""
+    rivals = []
+    for fine in True, False:
+        attempt = partial(_try, sample, needs=Needs(preparation=preparation, fine=fine))
+        rivals.append(list(threads.each(attempt, range(seed, seed + _DRAWS))))
+    return min(rivals, key=lambda trials: sum(trial.losses.mean() for trial in trials))[0]
+
+
 def _clear_winner(holder: _Trial, challenger: _Trial) -> _Trial:
     return challenger if _lead(challenger.losses, holder.losses) > _SURE else holder
 
@@ -93,7 +102,8 @@ def _sample(split: Split, seed: int) -> Split:
     classes = int(split.labels.max()) + 1
     rows = np.unique(split.groups * classes + split.labels, return_index=True)[1]
     chosen = balance.drawn(split.labels[rows], max(_PICTURES, 4 * classes), np.random.default_rng(seed))
-    return split.take(np.unique(rows[chosen]))
+    sample = split.take(np.unique(rows[chosen]))
+    return replace(sample, inputs=sample.inputs.cached())
 
 
 def _try(sample: Split, seed: int, needs: Needs) -> _Trial:

@@ -80,8 +80,8 @@ def command(
         raise typer.BadParameter(str(error)) from error
     check_output(output, data, test)
 
-    from pixhop.data.listed import KEPT_BYTES
     from pixhop.data.loading import load_dataset
+    from pixhop.data.pictures import KEPT_BYTES
     from pixhop.learn.pipeline import import_libraries, train
     from pixhop.learn.spilling import resident_bytes
     from pixhop.model.file import save

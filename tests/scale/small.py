@@ -1,0 +1,51 @@
+"""A small set, cut into many batches, and a recipe with every step that the presets have."""
+
+from dataclasses import replace
+
+import numpy as np
+from sklearn.datasets import load_digits
+
+from pixhop.learn import pipeline
+from pixhop.learn.augmentation import Distortion
+from pixhop.learn.boosting import TreePlan
+from pixhop.learn.channelwise import ChannelwisePlan
+from pixhop.learn.recipe import Recipe
+from pixhop.learn.rounds import DecisionPlan, RoundPlan
+from pixhop.learn.softmax_lnt import SoftmaxLnt
+from pixhop.model.preparation import Preparation
+
+_DIGITS = load_digits()
+X, y = (_DIGITS.images[:900] * 15).astype(np.uint8), _DIGITS.target[:900]
+GREY = Preparation(height=8, width=8, channels=1)
+RECIPE = Recipe(
+    preparation=GREY,
+    hops=ChannelwisePlan(windows=(3, 3), counts=(6, 30), pictures=200),
+    decision=DecisionPlan(
+        first=RoundPlan(lnt=SoftmaxLnt(tries=1, steps=2, subclasses=2), raw=0, generated=8, trees=TreePlan(rounds=3))
+    ),
+    copies=1,
+    distortion=Distortion(shift=0.1),
+)
+
+
+def _recipe(options, split, classes):
+    return replace(RECIPE, preparation=replace(GREY, white=split.inputs.white))
+
+
+def train_small(monkeypatch):
+    monkeypatch.setattr("pixhop.data.pictures.SLICE_ROWS", 50)
+    monkeypatch.setattr(pipeline, "preset_recipe", _recipe)
+
+
+def at_stage(monkeypatch, name, action, step=1):
+    """Call `action` once, in the middle of the stage whose progress bar has this name."""
+    actions = [action]
+
+    def track(items, description, total=None):
+        for number, item in enumerate(items):
+            if description == name and number == step and actions:
+                actions.pop()()
+            yield item
+
+    monkeypatch.setattr("pixhop.progress.track", track)
+    return actions
