@@ -68,7 +68,7 @@ def _tiny():
     hops = (
         Hop(**eight_bit(rng, 4, 4, 3, 32), pad=1, pool=2, cells=(2, 2), **rooted),
         Hop(**eight_bit(rng, 1, 1, 32, 8)),
-        Hop(**eight_bit(rng, 3, 3, 8, 48), pool=2, cells=(4, 4), **rooted),
+        Hop(**eight_bit(rng, 3, 3, 8, 48), pool=2, pooling="root-mean", cells=(4, 4), rectifier="relu"),
         Hop(**eight_bit(rng, 1, 1, 48, 24)),
         Hop(**eight_bit(rng, 3, 3, 24, 64), pad=1, cells=(3, 3), **rooted),
     )

@@ -116,6 +116,8 @@ def _hop(graph: _Graph, hop: Hop, maps: str) -> str:
         pads=[hop.pad] * 4, strides=[hop.stride] * 2, group=1 if hop.parents is None else hop.outputs,
     )  # fmt: skip
     maps = _rectified(graph, hop, maps)
+    if hop.pooling == "root-mean":
+        return graph("Sqrt", graph("AveragePool", maps, kernel_shape=[2, 2], strides=[2, 2]))
     return graph("MaxPool", maps, kernel_shape=[2, 2], strides=[2, 2]) if hop.pool == 2 else maps
 
 

@@ -11,10 +11,12 @@ import numpy as np
 
 from pixhop.arrays import Array, Floats, Integers
 from pixhop.kernels.jit import inlined, kernel
-from pixhop.kernels.simd import LANES, broadcast, load, magnitude, multiply_add, splat, store, where_greater
+from pixhop.kernels.simd import LANES, add, broadcast, load, magnitude, multiply_add, root, splat, store, where_greater
 
 RECTIFIERS = ("none", "relu", "abs")
 _RELU, _ABS = 1, 2
+POOLINGS = ("none", "max", "root-mean")
+_MAX = 1
 _TILE = 8  # rows that share each load of the weights
 
 
@@ -71,6 +73,13 @@ def _rectified(sums: Floats, rectifier: int) -> Floats:
 
 
 @inlined
+def _pooled(a: Floats, b: Floats, c: Floats, d: Floats, pooling: int) -> Floats:
+    if pooling == _MAX:
+        return _larger(_larger(a, b), _larger(c, d))
+    return root(multiply_add(add(add(a, b), add(c, d)), splat(0.25), splat(0)))
+
+
+@inlined
 def _winner(a: Floats, b: Floats, c: Floats, d: Floats) -> Floats:
     upper, lower = where_greater(b, a, splat(1), splat(0)), where_greater(d, c, splat(3), splat(2))
     return where_greater(_larger(c, d), _larger(a, b), lower, upper)
@@ -84,11 +93,11 @@ def product(
     weights: Floats,
     blocks: Integers,
     rectifier: int,
-    pooled: bool,
+    pooling: int,
     out: Floats,
     winners: Floats,
 ) -> None:
-    """Fill the rows of `out`. If `pooled`, each is the largest of four, and `winners`, unless empty, says which."""
+    """Fill the rows of `out`. With `pooling` each stands for four, and `winners`, unless empty, names the largest."""
     outputs, last = out.shape[1], len(corners) - 1
     for block in range(len(blocks)):
         offset, first, count = blocks[block, 0], blocks[block, 1], blocks[block, 2]
@@ -110,10 +119,10 @@ def product(
                           _rectified(c, rectifier), _rectified(d, rectifier))  # fmt: skip
             e, f, g, h = (_rectified(e, rectifier), _rectified(f, rectifier),
                           _rectified(g, rectifier), _rectified(h, rectifier))  # fmt: skip
-            if pooled:
+            if pooling:
                 at, second = row // 4 * outputs + first, count if row + 4 <= last else 0
-                store(out, at, _larger(_larger(a, b), _larger(c, d)), count)
-                store(out, at + outputs, _larger(_larger(e, f), _larger(g, h)), second)
+                store(out, at, _pooled(a, b, c, d, pooling), count)
+                store(out, at + outputs, _pooled(e, f, g, h, pooling), second)
                 if winners.size:
                     store(winners, at, _winner(a, b, c, d), count)
                     store(winners, at + outputs, _winner(e, f, g, h), second)
@@ -162,14 +171,14 @@ def window_offsets(
 
 @kernel
 def convolve(
-    maps: Floats, weights: Floats, blocks: Integers, window: int, pad: int, stride: int, rectifier: int, pool: int
+    maps: Floats, weights: Floats, blocks: Integers, window: int, pad: int, stride: int, rectifier: int, pooling: int
 ) -> Floats:
-    """Pad with zeros, convolve, rectify, and keep the largest of each pool x pool square (1 or 2)."""
-    source = padded(maps, pad)
+    """Pad with zeros, convolve, rectify, and pool squares of 2 x 2."""
+    source, pool = padded(maps, pad), 2 if pooling else 1
     corners, taps = window_offsets(source.shape, window, (weights.shape[1] - 1) // window**2, stride, pool)
     outputs = blocks[-1, 1] + blocks[-1, 2]
     out = np.empty((corners.size // pool**2, outputs), np.float32)
-    product(source.ravel(), corners.ravel(), taps, weights, blocks, rectifier, pool == 2, out, out[:0])
+    product(source.ravel(), corners.ravel(), taps, weights, blocks, rectifier, pooling, out, out[:0])
     return out.reshape(len(maps), corners.shape[1], corners.shape[2], outputs)
 
 
@@ -178,5 +187,5 @@ def affine(table: Floats, columns: Integers, weights: Floats, blocks: Integers, 
     """rectify(table[:, columns] @ weights + bias)."""
     out = np.empty((len(table), blocks[-1, 1] + blocks[-1, 2]), np.float32)
     starts = np.arange(len(table)) * table.shape[1]
-    product(table.ravel(), starts, columns, weights, blocks, rectifier, False, out, out[:0])
+    product(table.ravel(), starts, columns, weights, blocks, rectifier, 0, out, out[:0])
     return out

@@ -3,12 +3,12 @@
 import numpy as np
 
 from pixhop.arrays import Floats, Integers
-from pixhop.kernels.convolve import RECTIFIERS, product, window_offsets
+from pixhop.kernels.convolve import POOLINGS, RECTIFIERS, product, window_offsets
 from pixhop.kernels.grid import cell_span
 from pixhop.kernels.jit import inlined, kernel
 from pixhop.kernels.simd import LANES, broadcast, load, multiply_add, store
 
-_RELU = RECTIFIERS.index("relu")
+_RELU, _MAX = RECTIFIERS.index("relu"), POOLINGS.index("max")
 _LINE = 16  # atoms whose responses share a cache line
 
 
@@ -21,7 +21,7 @@ def respond(
     shape = (*corners.shape[:3], blocks[-1, 1] + blocks[-1, 2])
     flat = (corners.size // pool**2, shape[3])
     maps, winners = np.empty(flat, np.float32), np.zeros(flat, np.float32)
-    product(source.ravel(), corners.ravel(), taps, weights, blocks, _RELU, pool == 2, maps, winners)
+    product(source.ravel(), corners.ravel(), taps, weights, blocks, _RELU, _MAX * (pool == 2), maps, winners)
     return maps.reshape(shape), winners.reshape(shape), corners
 
 

@@ -70,6 +70,16 @@ def magnitude(typing: Any, a: Any) -> Any:
 
 
 @intrinsic
+def root(typing: Any, a: Any) -> Any:
+    return _lanewise(lambda builder, a: _call(builder, f"llvm.sqrt.v{LANES}f32", _FLOATS, a), a)
+
+
+@intrinsic
+def add(typing: Any, a: Any, b: Any) -> Any:
+    return _lanewise(lambda builder, a, b: builder.fadd(a, b), a, b)
+
+
+@intrinsic
 def where_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)

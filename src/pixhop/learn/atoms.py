@@ -40,6 +40,7 @@ class Layer:
     pad: int = 0
     stride: int = 1
     pool: int = 2
+    smooth: bool = False  # pool by the root of the mean, which keeps how dense a texture is, and not by the largest
     guide: tuple[int, int]  # the grid through which the read-out sees it
     cells: tuple[int, int] | None = None  # the grid that it gives to the LNT
     projected: int = 0  # channels that it passes on; 0 passes on its own
@@ -55,7 +56,7 @@ class Layer:
     def hop(self, weights: Array, bias: Floats) -> Hop:
         return Hop(
             weights=weights, bias=bias, rectifier="relu", pad=self.pad, stride=self.stride, pool=self.pool,
-            cells=self.cells, root=True,
+            pooling="root-mean" if self.smooth else "max", cells=self.cells, root=not self.smooth,
         )  # fmt: skip
 
 
@@ -126,7 +127,8 @@ def handfuls_of(count: int) -> list[slice]:
 
 
 def _respond(layer: Layer, packed: Packed, source: Floats) -> tuple[Floats, Floats, Floats, Integers]:
-    maps, winners, corners = respond(source, *packed, layer.window, layer.stride, layer.pool)
+    # The grid takes means anyway, so smooth pooling can be left to it.
+    maps, winners, corners = respond(source, *packed, layer.window, layer.stride, 1 if layer.smooth else layer.pool)
     roots = np.sqrt(grid_means(maps, *layer.guide, False) + _ROOT_FLOOR)
     return roots.reshape(len(maps), *layer.guide, -1), maps, winners, corners
 

@@ -41,6 +41,7 @@ def layers(widths: Widths, needs: Needs, looks: tuple[int, ...]) -> tuple[Layer,
             pad=pad,
             stride=stride,
             pool=pool,
+            smooth=needs.fine and depth < 2 and pool == 2,
             guide=grid(height, width, 1 if needs.placeless else max(4 - depth, 2)),
             cells=grid(height, width, 1 if needs.placeless else cells) if cells or needs.placeless else None,
             projected=projected if projected < atoms else 0,
@@ -49,12 +50,12 @@ def layers(widths: Widths, needs: Needs, looks: tuple[int, ...]) -> tuple[Layer,
             readout_rate=0.35 if needs.placeless else (0.13, 0.1, 0.07)[depth],
             coefficients=min(256, max(160, atoms // 2)),
             whitening=0.3 if needs.fine else 0.15,
-            threshold=0.8,
+            threshold=0.7,
         )
         if first and needs.placeless:
             # A faint texture is as telling as a strong one.
             layer = replace(layer, rate=0.12, whitening=0.5, floor=0.0005, threshold=0.0)
         elif first:
-            layer = replace(layer, rate=0.05, whitening=needs.whitening, threshold=0.3)
+            layer = replace(layer, rate=0.05, whitening=needs.whitening, threshold=0.2 if needs.fine else 0.3)
         made.append(layer)
     return tuple(made)

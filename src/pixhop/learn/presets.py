@@ -85,7 +85,11 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
     distortion = _distortion(needs, looks / count)
     trees = grows_trees(options, count, len(classes))
     lnt = SoftmaxLnt(
-        penalty=max(0.08 * needs.error**2, 0.001) if count >= _FEW else 0.004 if needs.placeless else 0.02,
+        penalty=max(0.15 * needs.error**2 * (50_000 / count) ** 0.5, 0.0005)
+        if count >= _FEW
+        else 0.003
+        if needs.placeless
+        else 0.015,
         tries=2 if count >= _FEW else 4,
         steps=effort.steps,
         subclasses=8 if trees else 0,
@@ -124,7 +128,7 @@ def grows_trees(options: Options, count: int, classes: int) -> bool:
 
 def _looks(count: int, needs: Needs) -> float:
     """Pictures that the last hop is fitted on. Harder sets go on gaining for longer."""
-    return min(32 * count, 18_000 + 150_000 * min(needs.error, 0.5) if count >= _FEW else 50_000)
+    return min(32 * count, 14_000 + 130_000 * min(needs.error, 0.5) if count >= _FEW else 50_000)
 
 
 def _distortion(needs: Needs, passes: float) -> Distortion:

@@ -18,7 +18,7 @@ from pixhop.model.stages import Affine
 
 _GRAM_ROWS = 6000  # the factorisation only steers the steps, so a sample will do
 _GRAM_PENALTY = 0.1
-_PENALTY_STEP = 4.0
+_PENALTY_STEP = 3.0
 
 
 @dataclass(frozen=True, kw_only=True)

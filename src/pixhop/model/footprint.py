@@ -10,10 +10,10 @@ from pixhop.model.layout import LANES, Layout, rounded_up
 from pixhop.model.model import Model
 
 # Each file of the runtime. Preparing colour takes more code than grey, and resizing takes the deepest stack.
-_CODE = {"prepare": 1100, "hops": 1860, "hog": 700, "affine": 210, "trees": 112, "softmax": 165, "entropy": 84}
+_CODE = {"prepare": 1100, "hops": 2000, "hog": 700, "affine": 210, "trees": 112, "softmax": 165, "entropy": 84}
 _COLOUR_CODE, _STACK, _COLOUR_STACK = 110, 316, 360
 # A stage's description and the code that calls it.
-_ENTRY, _HOP, _HOG, _AFFINE, _TREES, _ROUND = 100, 88, 48, 56, 44, 48
+_ENTRY, _HOP, _HOG, _AFFINE, _TREES, _ROUND = 100, 92, 48, 56, 44, 48
 
 
 @dataclass(frozen=True)

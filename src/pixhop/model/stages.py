@@ -8,7 +8,7 @@ import numpy as np
 
 from pixhop.arrays import Array, Floats, Integers
 from pixhop.errors import require
-from pixhop.kernels.convolve import RECTIFIERS, Packed, affine, convolve, pack
+from pixhop.kernels.convolve import POOLINGS, RECTIFIERS, Packed, affine, convolve, pack
 from pixhop.kernels.grid import grid_means
 from pixhop.kernels.trees import add_leaves
 
@@ -50,7 +50,7 @@ class Weighted:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Hop(Weighted):
-    """Pad with zeros, convolve, rectify and max-pool. Weights are window x window x inputs x outputs.
+    """Pad with zeros, convolve, rectify and pool. Weights are window x window x inputs x outputs.
 
     A channel-wise hop has one input in its weights, and `parents` (sorted) names the channel that each output reads.
     """
@@ -59,6 +59,7 @@ class Hop(Weighted):
     pad: int = 0
     stride: int = 1
     pool: int = 1  # 1 or 2; an odd last row or column is dropped
+    pooling: Literal["max", "root-mean"] = "max"  # the largest of four, or the square root of their mean
     cells: tuple[int, int] | None = None  # the grid whose means are this hop's features, if it gives any
     root: bool = False  # features are the square roots of those means
 
@@ -71,8 +72,8 @@ class Hop(Weighted):
         return self.cells[0] * self.cells[1] * self.outputs if self.cells else 0
 
     def __call__(self, maps: Floats) -> Floats:
-        rectifier = RECTIFIERS.index(self.rectifier)
-        return convolve(maps, *self._packed, self.window, self.pad, self.stride, rectifier, self.pool)
+        rectifier, pooling = RECTIFIERS.index(self.rectifier), POOLINGS.index(self.pooling if self.pool > 1 else "none")
+        return convolve(maps, *self._packed, self.window, self.pad, self.stride, rectifier, pooling)
 
     def features(self, maps: Floats) -> Floats:
         """This hop's share of the features, from its own output, in the order row, column, channel."""
@@ -95,7 +96,9 @@ class Hop(Weighted):
         height, width, _ = self.output_shape(shape)
         rows, columns = self.cells or (1, 1)
         require(1 <= rows <= height and 1 <= columns <= width, "a hop's maps are too small")
-        require(not self.root or self.rectifier != "none", "a hop takes roots of negative numbers")
+        require(self.pooling == "max" or (self.pooling, self.pool) == ("root-mean", 2), "a hop's pooling is wrong")
+        roots = self.root or self.pooling == "root-mean"
+        require(not roots or self.rectifier != "none", "a hop takes roots of negative numbers")
 
     @cached_property
     def _packed(self) -> Packed:

@@ -94,9 +94,16 @@ static MODEL_APART void finish(const model_hop *hop, int first, int lanes, const
             row[first + lane] = model_rectified(sums[lane] * scale[lane] + bias[lane], leak);
         sums += LANES;
         for (int window = 1; window < hop->pool * hop->pool; window++, sums += LANES)
+            if (hop->root_mean)
+                for (int lane = 0; lane < lanes; lane++)
+                    row[first + lane] += model_rectified(sums[lane] * scale[lane] + bias[lane], leak);
+            else
+                for (int lane = 0; lane < lanes; lane++)
+                    row[first + lane] =
+                        model_larger(row[first + lane], model_rectified(sums[lane] * scale[lane] + bias[lane], leak));
+        if (hop->root_mean)
             for (int lane = 0; lane < lanes; lane++)
-                row[first + lane] =
-                    model_larger(row[first + lane], model_rectified(sums[lane] * scale[lane] + bias[lane], leak));
+                row[first + lane] = sqrtf(row[first + lane] * 0.25f);
     }
 }
 

@@ -41,13 +41,14 @@ typedef struct {
     float leak; /* rectify(x) is the larger of x and leak * x: 1 leaves x alone, 0 is ReLU and -1 is abs */
 } model_weighted;
 
-/* Pad with zeros, convolve, rectify and max-pool. The weights are in blocks of up to MODEL_LANES outputs that read
+/* Pad with zeros, convolve, rectify and pool. The weights are in blocks of up to MODEL_LANES outputs that read
    the same inputs, and a block is taps x outputs. */
 typedef struct {
     model_weighted weighted;
     const model_index *parents; /* in a channel-wise hop, the one channel that each output reads */
     int height, width, channels; /* of the input */
     int window, pad, stride, pool;
+    int root_mean; /* pooling takes the square root of the mean, and not the largest */
     int rows, columns; /* of the output */
     int cell_rows, cell_columns; /* the grid whose means are features, or zeros */
     int root; /* the features are the square roots of the means */
