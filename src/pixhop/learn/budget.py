@@ -83,7 +83,7 @@ def _blank(widths: Widths, needs: Needs, classes: tuple[Scalar, ...], inputs: in
         return {"weights": np.zeros(shape, np.int8), "bias": outputs, "scale": outputs}
 
     hops, channels = [], needs.preparation.channels
-    for layer in layers(widths, needs, (0, 0, 0)):
+    for layer in layers(widths, needs, looks=0):
         arrays = zeros(layer.window, layer.window, channels, layer.atoms)
         hops.append(replace(layer.hop(arrays["weights"], arrays["bias"]), scale=arrays["scale"]))
         channels = layer.projected or layer.atoms

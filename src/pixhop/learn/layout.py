@@ -8,7 +8,7 @@ from pixhop.learn.atoms import Layer
 from pixhop.learn.geometry import first_stride, grid
 from pixhop.learn.survey import Needs
 
-_LARGE_BATCH_LOOKS = 25_000
+_LARGE_BATCH_LOOKS = 20_000
 
 
 class Widths(NamedTuple):
@@ -18,12 +18,12 @@ class Widths(NamedTuple):
     padded: bool = False  # keep the border of the maps and pool to the end, which suits few, distorted pictures
 
 
-def layers(widths: Widths, needs: Needs, looks: tuple[int, ...]) -> tuple[Layer, ...]:
-    """`looks` is how many pictures each hop is fitted on."""
+def layers(widths: Widths, needs: Needs, looks: float) -> tuple[Layer, ...]:
+    """`looks` is how many pictures the last hop is fitted on. Earlier ones have less to learn."""
     height, width, channels = needs.preparation.shape
-    made = []
-    for depth, (atoms, projected, cells, seen) in enumerate(
-        zip(widths.atoms, (*widths.projected, 0), widths.cells, looks, strict=True)
+    shares, made = (0.4 if needs.placeless else 0.2, 0.7, 1), []
+    for depth, (atoms, projected, cells, share) in enumerate(
+        zip(widths.atoms, (*widths.projected, 0), widths.cells, shares, strict=True)
     ):
         first = depth == 0
         stride = first_stride(height, width) if first else 1
@@ -34,7 +34,7 @@ def layers(widths: Widths, needs: Needs, looks: tuple[int, ...]) -> tuple[Layer,
         height, width = ((side + 2 * pad - window) // stride + 1 for side in (height, width))
         pool = 2 if min(height, width) >= (2 if depth < 2 else 6 if widths.padded else math.inf) else 1
         height, width = height // pool, width // pool
-        batch = 128 if seen >= _LARGE_BATCH_LOOKS else 64
+        batch = 128 if share * looks >= _LARGE_BATCH_LOOKS else 64
         layer = Layer(
             atoms=atoms,
             window=window,
@@ -45,7 +45,7 @@ def layers(widths: Widths, needs: Needs, looks: tuple[int, ...]) -> tuple[Layer,
             guide=grid(height, width, 1 if needs.placeless else max(4 - depth, 2)),
             cells=grid(height, width, 1 if needs.placeless else cells) if cells or needs.placeless else None,
             projected=projected if projected < atoms else 0,
-            steps=max(seen // batch, 8),
+            steps=max(round(share * looks / batch), 8),
             batch=batch,
             readout_rate=0.35 if needs.placeless else (0.13, 0.1, 0.07)[depth],
             coefficients=min(256, max(160, atoms // 2)),

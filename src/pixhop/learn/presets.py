@@ -85,11 +85,7 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
     distortion = _distortion(needs, looks / count)
     trees = grows_trees(options, count, len(classes))
     lnt = SoftmaxLnt(
-        penalty=max(0.15 * needs.error**2 * (50_000 / count) ** 0.5, 0.0005)
-        if count >= _FEW
-        else 0.003
-        if needs.placeless
-        else 0.015,
+        penalty=_first_penalty(count, needs),
         tries=2 if count >= _FEW else 4,
         steps=effort.steps,
         subclasses=8 if trees else 0,
@@ -105,9 +101,7 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
     return Recipe(
         preparation=needs.preparation,
         hops=GuidedPlan(
-            layers=layers(
-                widths, needs, (round(looks / (2.5 if needs.placeless else 4)), round(looks * 0.8), round(looks))
-            ),
+            layers=layers(widths, needs, looks),
             distortion=distortion,
             twinned=twinned,
             int8=bool(budget),
@@ -129,6 +123,13 @@ def grows_trees(options: Options, count: int, classes: int) -> bool:
 def _looks(count: int, needs: Needs) -> float:
     """Pictures that the last hop is fitted on. Harder sets go on gaining for longer."""
     return min(32 * count, 14_000 + 130_000 * min(needs.error, 0.5) if count >= _FEW else 50_000)
+
+
+def _first_penalty(count: int, needs: Needs) -> float:
+    """A little above the best, as the search only lowers it. Hard sets and small ones need more."""
+    if count < _FEW:
+        return 0.003 if needs.placeless else 0.015
+    return max(0.15 * needs.error**2 * (50_000 / count) ** 0.5, 0.0005)
 
 
 def _distortion(needs: Needs, passes: float) -> Distortion:
