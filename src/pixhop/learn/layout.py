@@ -21,7 +21,7 @@ class Widths(NamedTuple):
 def layers(widths: Widths, needs: Needs, looks: float) -> tuple[Layer, ...]:
     """`looks` is how many pictures the last hop is fitted on. Earlier ones have less to learn."""
     height, width, channels = needs.preparation.shape
-    shares, made = (0.4 if needs.placeless else 0.2, 0.7, 1), []
+    shares, made = (0.4 if needs.placeless else 0.25, 0.7, 1), []
     for depth, (atoms, projected, cells, share) in enumerate(
         zip(widths.atoms, (*widths.projected, 0), widths.cells, shares, strict=True)
     ):
@@ -42,20 +42,26 @@ def layers(widths: Widths, needs: Needs, looks: float) -> tuple[Layer, ...]:
             stride=stride,
             pool=pool,
             smooth=needs.fine and depth < 2 and pool == 2,
-            guide=grid(height, width, 1 if needs.placeless else max(4 - depth, 2)),
+            guide=grid(height, width, 1 if needs.placeless else (7 if needs.fine else 4, 3, 2)[depth]),
             cells=grid(height, width, 1 if needs.placeless else cells) if cells or needs.placeless else None,
             projected=projected if projected < atoms else 0,
             steps=max(round(share * looks / batch), 8),
             batch=batch,
             readout_rate=0.35 if needs.placeless else (0.13, 0.1, 0.07)[depth],
             coefficients=min(256, max(160, atoms // 2)),
-            whitening=0.3 if needs.fine else 0.15,
-            threshold=0.7,
+            rate=0.14,
+            whitening=0.2 if needs.fine else 0.15,
+            threshold=0.6,
         )
         if first and needs.placeless:
             # A faint texture is as telling as a strong one.
-            layer = replace(layer, rate=0.12, whitening=0.5, floor=0.0005, threshold=0.0)
+            layer = replace(layer, whitening=0.5, floor=0.0005, threshold=0.0)
         elif first:
-            layer = replace(layer, rate=0.05, whitening=needs.whitening, threshold=0.2 if needs.fine else 0.3)
+            layer = replace(
+                layer,
+                rate=0.14 if needs.fine else 0.05,
+                whitening=needs.whitening,
+                threshold=0.2 if needs.fine else 0.3,
+            )
         made.append(layer)
     return tuple(made)

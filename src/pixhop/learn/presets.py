@@ -24,8 +24,8 @@ _TINY_FLASH = 64 << 10
 
 @dataclass(frozen=True, kw_only=True)
 class Effort:
-    colour: Widths
-    grey: Widths
+    fine: Widths
+    coarse: Widths
     few: Widths  # for few pictures of things that keep their place
     looks: float  # times the default's, in fitting the hops
     rows: int  # distorted copies fill the LNT's table up to this
@@ -34,19 +34,21 @@ class Effort:
     trees: int = 0  # the most rounds
 
 
+_WIDEST_TINY = Widths((96, 192, 512), (32, 64), (0, 3, 2))
+
 EFFORTS = {
     "fast": Effort(
-        colour=Widths((32, 64, 128), (16, 32), (0, 3, 3)),
-        grey=Widths((32, 64, 96), (16, 32), (0, 3, 2)),
-        few=Widths((32, 32, 128), (16, 0), (0, 3, 2), padded=True),
+        fine=Widths((32, 64, 128), (12, 24), (0, 3, 3)),
+        coarse=Widths((32, 32, 96), (12, 16), (0, 3, 2)),
+        few=Widths((32, 32, 128), (12, 16), (0, 3, 2), padded=True),
         looks=0.25,
         rows=5000,
         copies=2,
         steps=3,
     ),
     "default": Effort(
-        colour=Widths((64, 96, 256), (24, 48), (4, 3, 3)),
-        grey=Widths((32, 64, 384), (0, 32), (0, 3, 2)),
+        fine=Widths((64, 96, 256), (16, 32), (0, 3, 3)),
+        coarse=Widths((32, 64, 384), (16, 24), (0, 3, 2)),
         few=Widths((32, 64, 256), (0, 32), (0, 3, 2), padded=True),
         looks=1,
         rows=20_000,
@@ -54,20 +56,20 @@ EFFORTS = {
         trees=40,
     ),
     "accurate": Effort(
-        colour=Widths((128, 384, 768), (32, 96), (4, 3, 3)),
-        grey=Widths((64, 192, 768), (32, 64), (4, 3, 2)),
-        few=Widths((64, 192, 512), (32, 64), (0, 3, 2), padded=True),
-        looks=3,
+        fine=Widths((96, 256, 640), (24, 64), (0, 3, 3)),
+        coarse=Widths((64, 128, 768), (24, 48), (0, 3, 2)),
+        few=Widths((64, 128, 512), (24, 48), (0, 3, 2), padded=True),
+        looks=2.5,
         rows=150_000,
         copies=23,
-        steps=8,
+        steps=6,
         trees=100,
     ),
     "tiny": Effort(
-        colour=Widths((96, 192, 512), (32, 64), (0, 3, 2)),
-        grey=Widths((96, 192, 512), (32, 64), (0, 3, 2)),
-        few=Widths((96, 192, 512), (32, 64), (0, 3, 2), padded=True),
-        looks=4,
+        fine=_WIDEST_TINY,
+        coarse=_WIDEST_TINY,
+        few=_WIDEST_TINY._replace(padded=True),
+        looks=2.5,
         rows=120_000,
         copies=23,
         steps=8,
@@ -77,7 +79,7 @@ EFFORTS = {
 
 def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> Recipe:
     effort, needs, count = EFFORTS[options.preset], survey(options, split), len(split)
-    widths, budget = effort.colour if needs.preparation.channels == 3 else effort.grey, _budget(options)
+    widths, budget = effort.fine if needs.fine else effort.coarse, _budget(options)
     if count < _FEW and not needs.placeless:
         widths = effort.few
     widths, inputs = best_within(budget, widths, needs, classes) if budget else Choice(widths, None)
@@ -122,7 +124,7 @@ def grows_trees(options: Options, count: int, classes: int) -> bool:
 
 def _looks(count: int, needs: Needs) -> float:
     """Pictures that the last hop is fitted on. Harder sets go on gaining for longer."""
-    return min(32 * count, 14_000 + 130_000 * min(needs.error, 0.5) if count >= _FEW else 50_000)
+    return min(32 * count, 5000 + 240_000 * min(needs.error, 0.35) if count >= _FEW else 50_000)
 
 
 def _first_penalty(count: int, needs: Needs) -> float:
@@ -135,10 +137,8 @@ def _first_penalty(count: int, needs: Needs) -> float:
 def _distortion(needs: Needs, passes: float) -> Distortion:
     """Distort only as much as there is to learn by heart, and leave the fine grain of textures unblurred."""
     symmetries = tuple(symmetry for symmetry in needs.symmetries if symmetry != "mirror")
-    if needs.placeless:
-        return Distortion(symmetries=symmetries, shift=0.06)
-    if passes < 6 and needs.fine:
-        return Distortion(symmetries=symmetries, shift=0.05 * (passes > 2))
+    if needs.placeless or (needs.fine and passes < 6):
+        return Distortion(symmetries=symmetries, shift=0.05)
     bend = 0.12 if passes < 6 else 0.18
     # A set that survives inversion cannot depend on its exposure.
     return Distortion(symmetries=symmetries, bend=bend, shift=bend / 2, tone=0.4 if "invert" in symmetries else 0.1)

@@ -126,7 +126,7 @@ def _try(sample: Split, seed: int, needs: Needs) -> _Trial:
 
 
 def _is_safe(trial: _Trial, labels: Integers, symmetry: Symmetry) -> bool:
-    """Whether reflected pictures are still recognised, and ignoring the reflection helps without hurting any class."""
+    """Whether reflected pictures are still recognised, and ignoring the reflection hurts no class."""
     features = trial.extractor(reflected(trial.pixels, symmetry))
     if _recognised(trial, labels, features) < _RECOGNISED:
         return False
@@ -135,7 +135,8 @@ def _is_safe(trial: _Trial, labels: Integers, symmetry: Symmetry) -> bool:
     for own in (labels == label for label in np.unique(labels)):
         if (losses - trial.losses)[own].mean() > _HARM and _lead(trial.losses[own], losses[own]) > _SURE:
             return False
-    return _lead(losses, trial.losses) > _SURE
+    # Twin atoms pay even where the trial sees no gain. The other reflections only add to what has to be learned.
+    return _lead(losses, trial.losses) > (-1.5 * _SURE if symmetry == "mirror" else _SURE)
 
 
 def _recognised(trial: _Trial, labels: Integers, changed: Floats) -> float:
