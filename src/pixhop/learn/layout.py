@@ -27,8 +27,8 @@ def layers(widths: Widths, needs: Needs, looks: float) -> tuple[Layer, ...]:
     ):
         first = depth == 0
         stride = first_stride(height, width) if first else 1
-        # Coarse shapes in one channel need a wider window to tell as much as three channels or fine detail do.
-        window = stride + 2 + 2 * (first and channels == 1 and not needs.fine)
+        # Shapes in one channel need a wider window to tell as much as three channels or fine detail do.
+        window = stride + 2 + 2 * (first and channels == 1 and (widths.padded or not needs.fine))
         # Large maps can spare their border, which saves a quarter of the work.
         pad = (window - stride) // 2 if first or widths.padded or min(height, width) < 7 else 0
         height, width = ((side + 2 * pad - window) // stride + 1 for side in (height, width))
@@ -56,12 +56,12 @@ def layers(widths: Widths, needs: Needs, looks: float) -> tuple[Layer, ...]:
         if first and needs.placeless:
             # A faint texture is as telling as a strong one.
             layer = replace(layer, whitening=0.5, floor=0.0005, threshold=0.0)
+        elif first and needs.fine and widths.padded:
+            # Few pictures cannot tell faint detail from noise, but a faint outline still counts.
+            layer = replace(layer, whitening=0.25, threshold=0.0)
+        elif first and needs.fine:
+            layer = replace(layer, whitening=needs.whitening, threshold=0.2)
         elif first:
-            layer = replace(
-                layer,
-                rate=0.14 if needs.fine else 0.05,
-                whitening=needs.whitening,
-                threshold=0.2 if needs.fine else 0.3,
-            )
+            layer = replace(layer, whitening=needs.whitening, threshold=0.3, rate=0.05)
         made.append(layer)
     return tuple(made)

@@ -124,7 +124,7 @@ def grows_trees(options: Options, count: int, classes: int) -> bool:
 
 def _looks(count: int, needs: Needs) -> float:
     """Pictures that the last hop is fitted on. Harder sets go on gaining for longer."""
-    return min(32 * count, 5000 + 240_000 * min(needs.error, 0.35) if count >= _FEW else 50_000)
+    return min(28 * count, 5000 + 240_000 * min(needs.error, 0.35) if count >= _FEW else 50_000)
 
 
 def _first_penalty(count: int, needs: Needs) -> float:
@@ -139,9 +139,9 @@ def _distortion(needs: Needs, passes: float) -> Distortion:
     symmetries = tuple(symmetry for symmetry in needs.symmetries if symmetry != "mirror")
     if needs.placeless or (needs.fine and passes < 6):
         return Distortion(symmetries=symmetries, shift=0.05)
-    bend = 0.12 if passes < 6 else 0.18
+    bend, shift = (0.15, 0.04) if needs.fine else (0.12, 0.06) if passes < 6 else (0.18, 0.09)
     # A set that survives inversion cannot depend on its exposure.
-    return Distortion(symmetries=symmetries, bend=bend, shift=bend / 2, tone=0.4 if "invert" in symmetries else 0.1)
+    return Distortion(symmetries=symmetries, bend=bend, shift=shift, tone=0.8 if "invert" in symmetries else 0.1)
 
 
 def _budget(options: Options) -> Budget | None:

@@ -89,7 +89,8 @@ def _fine_or_coarse(sample: Split, seed: int, preparation: Preparation) -> _Tria
     for fine in True, False:
         attempt = partial(_try, sample, needs=Needs(preparation=preparation, fine=fine))
         rivals.append(list(threads.each(attempt, range(seed, seed + _DRAWS))))
-    return min(rivals, key=lambda trials: sum(trial.losses.mean() for trial in trials))[0]
+    fine_losses, coarse_losses = (np.mean([trial.losses for trial in trials], axis=0) for trials in rivals)
+    return rivals[_lead(fine_losses, coarse_losses) < 1][0]
 
 
 def _clear_winner(holder: _Trial, challenger: _Trial) -> _Trial:
