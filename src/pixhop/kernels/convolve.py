@@ -36,11 +36,11 @@ def pack(weights: Array, bias: Array, parents: Integers | None = None) -> Packed
 
 
 @kernel
-def aligned_zeros(count: int) -> Floats:
-    """Floats that start on a cache line, where a vector costs one load, and that a load may overrun."""
-    spare = np.zeros(count + 16 + LANES, np.float32)
+def aligned(rows: int, columns: int) -> Floats:
+    """An empty table that starts on a cache line, where a vector costs one load, and that a load may overrun."""
+    spare = np.empty(rows * columns + 16 + LANES, np.float32)
     skip = np.intp(-spare.ctypes.data % 64) // 4
-    return spare[skip : skip + count]
+    return spare[skip : skip + rows * columns].reshape(rows, columns)
 
 
 @kernel
@@ -51,7 +51,8 @@ def _pack(rows: Floats, parents: Integers) -> tuple[Floats, Integers]:
             blocks[count, 0], blocks[count, 1] = parent, output
             count += 1
         blocks[count - 1, 2] += 1
-    packed = aligned_zeros(count * len(rows) * LANES).reshape(count, len(rows), LANES)
+    packed = aligned(count * len(rows), LANES).reshape(count, len(rows), LANES)
+    packed.ravel()[:] = 0
     for block in range(count):
         for tap in range(len(rows)):
             source, target = rows[tap, blocks[block, 1] :], packed[block, tap]
@@ -135,7 +136,8 @@ def product(
 def padded(maps: Floats, pad: int) -> Floats:
     count, height, width, channels = maps.shape
     shape = (count, height + 2 * pad, (width + 2 * pad) * channels)
-    out = aligned_zeros(shape[0] * shape[1] * shape[2]).reshape(shape)
+    out = aligned(shape[0] * shape[1], shape[2]).reshape(shape)
+    out.ravel()[:] = 0
     rows = maps.reshape(count, height, width * channels)
     for picture in range(count):
         for y in range(height):
@@ -174,10 +176,10 @@ def convolve(
     maps: Floats, weights: Floats, blocks: Integers, window: int, pad: int, stride: int, rectifier: int, pooling: int
 ) -> Floats:
     """Pad with zeros, convolve, rectify, and pool squares of 2 x 2."""
-    source, pool = padded(maps, pad), 2 if pooling else 1
+    source, pool = padded(maps, pad) if pad else maps, 2 if pooling else 1
     corners, taps = window_offsets(source.shape, window, (weights.shape[1] - 1) // window**2, stride, pool)
     outputs = blocks[-1, 1] + blocks[-1, 2]
-    out = np.empty((corners.size // pool**2, outputs), np.float32)
+    out = aligned(corners.size // pool**2, outputs)
     product(source.ravel(), corners.ravel(), taps, weights, blocks, rectifier, pooling, out, out[:0])
     return out.reshape(len(maps), corners.shape[1], corners.shape[2], outputs)
 

@@ -3,85 +3,83 @@
 import numpy as np
 
 from pixhop.arrays import Floats, Integers
-from pixhop.kernels.convolve import POOLINGS, RECTIFIERS, product, window_offsets
+from pixhop.kernels.convolve import POOLINGS, RECTIFIERS, aligned, product, window_offsets
 from pixhop.kernels.grid import cell_span
-from pixhop.kernels.jit import inlined, kernel
-from pixhop.kernels.simd import LANES, broadcast, load, multiply_add, store
+from pixhop.kernels.jit import kernel
+from pixhop.kernels.simd import LANES, add, load, magnitude, multiply_add, splat, store, where_greater
 
 _RELU, _MAX = RECTIFIERS.index("relu"), POOLINGS.index("max")
-_LINE = 16  # atoms whose responses share a cache line
+_WINDOWS = 256  # whose credit, for one block of atoms, stays in the nearest cache
 
 
 @kernel
 def respond(
     source: Floats, weights: Floats, blocks: Integers, window: int, stride: int, pool: int
-) -> tuple[Floats, Floats, Integers]:
-    """A hop's maps of padded input, which window won each pool, and where the windows lie."""
+) -> tuple[Floats, Floats, Integers, Integers]:
+    """A hop's maps of padded input, which window won each pool, and the corners and taps of the windows."""
     corners, taps = window_offsets(source.shape, window, source.shape[3], stride, pool)
-    shape = (*corners.shape[:3], blocks[-1, 1] + blocks[-1, 2])
-    flat = (corners.size // pool**2, shape[3])
-    maps, winners = np.empty(flat, np.float32), np.zeros(flat, np.float32)
-    product(source.ravel(), corners.ravel(), taps, weights, blocks, _RELU, _MAX * (pool == 2), maps, winners)
-    return maps.reshape(shape), winners.reshape(shape), corners
+    positions, atoms = corners.size // pool**2, blocks[-1, 1] + blocks[-1, 2]
+    maps, winners = aligned(positions, atoms), aligned(positions * (pool - 1), atoms)
+    product(source.ravel(), corners.ravel(), taps, weights, blocks, _RELU, _MAX * (pool - 1), maps, winners)
+    return maps.reshape((*corners.shape[:3], atoms)), winners, corners, taps
 
 
 @kernel
-def spread(credit: Floats, height: int, width: int) -> Floats:
-    """Share pictures x rows x columns x channels of credit evenly among the positions of each grid cell."""
-    count, rows, columns, channels = credit.shape
-    out = np.zeros((count, height, width, channels), np.float32)
-    for picture in range(count):
-        for row in range(rows):
-            top, bottom = cell_span(row, rows, height)
-            for column in range(columns):
-                left, right = cell_span(column, columns, width)
-                share = np.float32(1) / np.float32((bottom - top) * (right - left))
-                for y in range(top, bottom):
-                    for x in range(left, right):
-                        for channel in range(channels):
-                            out[picture, y, x, channel] += credit[picture, row, column, channel] * share
-    return out
+def credited_windows(
+    source: Floats, maps: Floats, winners: Floats, corners: Integers, taps: Integers, credit: Floats
+) -> Floats:
+    """(Taps + 1) x atoms: the sum of credit x window over the windows where each atom fired, and last of the credit.
 
-
-@kernel
-def add_windows(
-    source: Floats, corners: Integers, maps: Floats, winners: Floats, credit: Floats, sums: Floats, totals: Floats
-) -> None:
-    """For each atom, add credit x window to `sums` and the credit to `totals`, over the windows where it fired.
-
-    Few windows both fire and win their pool, so this costs a fraction of a convolution. `sums` is atoms x window
-    rows x a row's length rounded up to LANES; what lands in the surplus is junk.
+    `credit` is for the cells of a grid: pictures x rows x columns x atoms. The sum is the convolution's own product,
+    with the corners and the taps in each other's place.
     """
-    atoms, window, length = sums.shape
-    line, positions, choices = source.shape[2] * source.shape[3], maps.size // atoms, corners.shape[3]
-    places = corners.reshape(positions, choices)
-    fired, won = maps.reshape(positions, atoms), winners.reshape(positions, atoms)
-    earned = credit.reshape(positions, atoms)
-    starts, gains = np.empty((_LINE, positions + 1), np.intp), np.empty((_LINE, positions + 1), np.float32)
-    pieces = np.array([row * line + at for row in range(window) for at in range(0, length, LANES)])
-    for first in range(0, atoms, _LINE):
-        counts = np.zeros(min(_LINE, atoms - first), np.uintp)
-        for position in range(positions):
-            for slot in range(len(counts)):
-                atom, count = np.uintp(first + slot), counts[slot]
-                starts[slot, count] = places[position, np.uintp(np.int32(won[position, atom]))]
-                gains[slot, count] = earned[position, atom]
-                counts[slot] = count + np.uintp(fired[position, atom] > 0)
-        for slot, count in enumerate(counts):
-            totals[first + slot] += gains[slot, :count].sum()
-            _add_pieces(source, starts[slot, :count], gains[slot], pieces, sums[first + slot])
+    count, height, width, atoms = maps.shape
+    area, choices = height * width, corners.shape[3]
+    step, run = max(1, _WINDOWS // (area * choices)), _WINDOWS // choices
+    sums, part = aligned(len(taps) + 1, atoms), aligned(len(taps), LANES)
+    sums.ravel()[:] = 0
+    room, block = aligned(_WINDOWS + 1, LANES), np.array([[0, 0, LANES]])
+    for picture in range(0, count, step):
+        earned = _spread(credit[picture : picture + step], height, width)
+        for start in range(0, len(earned), run):
+            begin, length = picture * area + start, min(run, len(earned) - start)
+            places = corners.ravel()[begin * choices : (begin + length) * choices]
+            packed = room[: len(places) + 1].reshape(1, -1, LANES)
+            for first in range(0, atoms, LANES):
+                total, lanes = splat(0), min(LANES, atoms - first)
+                for index in range(length):
+                    at, own = (begin + index) * atoms + first, load(earned, (start + index) * atoms + first)
+                    own = where_greater(load(maps, at), splat(0), own, splat(0))
+                    total = add(total, own)
+                    for choice in range(choices):
+                        miss = magnitude(add(load(winners, at), splat(-choice))) if choices > 1 else splat(0)
+                        share = where_greater(miss, splat(0), splat(0), own)
+                        store(room, (index * choices + choice) * LANES, share, LANES)
+                store(room, len(places) * LANES, splat(0), LANES)
+                product(source.ravel(), taps, places, packed, block, 0, 0, part, part[:0])
+                for tap in range(len(taps) + 1):
+                    at = tap * atoms + first
+                    store(sums, at, add(load(sums, at), load(part, tap * LANES) if tap < len(taps) else total), lanes)
+    return sums
 
 
-@inlined
-def _add_pieces(source: Floats, starts: Integers, gains: Floats, pieces: Integers, sums: Floats) -> None:
-    for i in range(0, len(pieces), 3):  # Three sums at once hide the latency; a ragged end repeats the last.
-        j, k = min(i + 1, len(pieces) - 1), min(i + 2, len(pieces) - 1)
-        a, b, c = load(sums, i * LANES), load(sums, j * LANES), load(sums, k * LANES)
-        for index in range(len(starts)):
-            gain, start = broadcast(gains, index), starts[index]
-            a = multiply_add(gain, load(source, start + pieces[i]), a)
-            b = multiply_add(gain, load(source, start + pieces[j]), b)
-            c = multiply_add(gain, load(source, start + pieces[k]), c)
-        store(sums, i * LANES, a, LANES)
-        store(sums, j * LANES, b, LANES)
-        store(sums, k * LANES, c, LANES)
+@kernel
+def _spread(credit: Floats, height: int, width: int) -> Floats:
+    """Positions x atoms: each cell's credit, shared evenly among its positions."""
+    count, rows, columns, atoms = credit.shape
+    out, cells = aligned(count * height * width, atoms), aligned(count * rows * columns, atoms)
+    out.ravel()[:] = 0
+    flat, given = cells.ravel(), credit.ravel()
+    for index in range(len(given)):
+        flat[index] = given[index]
+    for cell in range(len(cells)):
+        top, bottom = cell_span(cell // columns % rows, rows, height)
+        left, right = cell_span(cell % columns, columns, width)
+        share, above = splat(1 / ((bottom - top) * (right - left))), cell // (rows * columns) * height
+        for first in range(0, atoms, LANES):
+            own, lanes = load(cells, cell * atoms + first), min(LANES, atoms - first)
+            for y in range(above + top, above + bottom):
+                for x in range(left, right):
+                    at = (y * width + x) * atoms + first
+                    store(out, at, multiply_add(own, share, load(out, at)), lanes)
+    return out

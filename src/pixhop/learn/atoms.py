@@ -6,7 +6,8 @@ judges them, and is then thrown away. The input comes from frozen stages, and no
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from pixhop import threads
 from pixhop.arrays import Array, Floats, Integers
-from pixhop.kernels.convolve import Packed, aligned_zeros, pack
-from pixhop.kernels.credit import add_windows, respond, spread
+from pixhop.kernels.convolve import Packed, pack
+from pixhop.kernels.credit import credited_windows, respond
 from pixhop.kernels.grid import grid_means
-from pixhop.kernels.simd import LANES
 from pixhop.learn import mirror
 from pixhop.learn.readout import Readout
 from pixhop.learn.saab import saab_kernels
@@ -94,9 +94,9 @@ class Dictionary:
         layer, (weights, bias) = self.layer, self.filters()
         return layer.hop(np.ascontiguousarray(weights).reshape(layer.window, layer.window, -1, layer.atoms), bias)
 
-    def turn(self, sums: Floats, totals: Floats, angle: float) -> None:
-        """Turn the atoms away from the windows that were blamed, given those windows' weighted sums."""
-        views = len(self._analyses)
+    def turn(self, blamed: Floats, angle: float) -> None:
+        """Turn the atoms away from the windows that were blamed, given `credited_windows` of the blame."""
+        views, sums, totals = len(self._analyses), np.ascontiguousarray(blamed[:-1].T), blamed[-1]
         slope = sum(analysis(part) for analysis, part in zip(self._analyses, np.split(sums, views), strict=True))
         slope = slope - totals.reshape(views, -1).sum(axis=0)[:, None] * self._offset
         slope -= self.atoms * np.vecdot(slope, self.atoms)[:, None]
@@ -113,10 +113,10 @@ def guide(dictionary: Dictionary, lessons: Iterable[Lesson], classes: int) -> Fl
             roots = np.concatenate([_respond(layer, packed, maps)[0] for maps in lesson.handfuls])
             readout = Readout(_table(roots, dictionary.twinned), classes)
         work = partial(_blame, dictionary, packed, readout, lesson)
-        sums, totals, tables, errors = zip(*threads.each(work, threads.spans(layer.batch, _TASK)), strict=True)
+        sums, tables, errors = zip(*threads.each(work, threads.spans(layer.batch, _TASK)), strict=True)
         pace = min(1.0, (step + 1) / (0.05 * layer.steps + 1)) * (1 - step / layer.steps)
         readout.learn(np.concatenate(tables), np.concatenate(errors), layer.readout_rate * pace)
-        dictionary.turn(sum(sums[1:], sums[0]), sum(totals[1:], totals[0]), layer.rate * pace)
+        dictionary.turn(reduce(iadd, sums), layer.rate * pace)
     assert readout
     slopes = _grid(readout.weights.T / readout.mean, layer, dictionary.twinned)
     return slopes.reshape(-1, layer.atoms)
@@ -126,29 +126,27 @@ def handfuls_of(count: int) -> list[slice]:
     return threads.spans(count, _HANDFUL)
 
 
-def _respond(layer: Layer, packed: Packed, source: Floats) -> tuple[Floats, Floats, Floats, Integers]:
+def _respond(layer: Layer, packed: Packed, source: Floats) -> tuple[Floats, tuple[Floats, Floats, Integers, Integers]]:
+    """The grid that the read-out sees, and the trace of how it came about."""
     # The grid takes means anyway, so smooth pooling can be left to it.
-    maps, winners, corners = respond(source, *packed, layer.window, layer.stride, 1 if layer.smooth else layer.pool)
-    roots = np.sqrt(grid_means(maps, *layer.guide, False) + _ROOT_FLOOR)
-    return roots.reshape(len(maps), *layer.guide, -1), maps, winners, corners
+    trace = respond(source, *packed, layer.window, layer.stride, 1 if layer.smooth else layer.pool)
+    roots = np.sqrt(grid_means(trace[0], *layer.guide, False) + _ROOT_FLOOR)
+    return roots.reshape(len(source), *layer.guide, -1), trace
 
 
 def _blame(
     dictionary: Dictionary, packed: Packed, readout: Readout, lesson: Lesson, rows: slice
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """For some of a lesson: the blame-weighted sums of windows, the total blame, the features and the errors."""
-    layer, line = dictionary.layer, dictionary.layer.window * lesson.handfuls[0].shape[3]
-    shape = layer.atoms, layer.window, -(-line // LANES) * LANES
-    sums, totals = aligned_zeros(shape[0] * shape[1] * shape[2]).reshape(shape), np.zeros(layer.atoms, np.float32)
-    tables, errors = [], []
+) -> tuple[Floats, Floats, Floats]:
+    """For some of a lesson: the blame-weighted sums of windows, the features and the errors."""
+    layer, sums, tables, errors = dictionary.layer, [], [], []
     for start in range(rows.start, rows.stop, _HANDFUL):
         source = lesson.handfuls[start // _HANDFUL]
-        roots, maps, winners, corners = _respond(layer, packed, source)
+        roots, trace = _respond(layer, packed, source)
         tables.append(_table(roots, dictionary.twinned))
         errors.append(readout.errors(tables[-1], lesson.labels[start : start + _HANDFUL]))
         blame = _grid(errors[-1] @ readout.weights.T, layer, dictionary.twinned) / roots
-        add_windows(source, corners, maps, winners, spread(blame, *maps.shape[1:3]), sums, totals)
-    return sums[:, :, :line].reshape(layer.atoms, -1), totals, np.concatenate(tables), np.concatenate(errors)
+        sums.append(credited_windows(source, *trace, blame))
+    return reduce(iadd, sums), np.concatenate(tables), np.concatenate(errors)
 
 
 def _table(grid: Floats, twinned: bool) -> Floats:
