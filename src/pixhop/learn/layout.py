@@ -41,7 +41,7 @@ def layers(widths: Widths, needs: Needs, looks: float) -> tuple[Layer, ...]:
             pad=pad,
             stride=stride,
             pool=pool,
-            smooth=needs.fine and depth < 2 and pool == 2,
+            smooth=depth < 2 and pool == 2,
             guide=grid(height, width, 1 if needs.placeless else (7 if needs.fine else 4, 3, 2)[depth]),
             cells=grid(height, width, 1 if needs.placeless else cells) if cells or needs.placeless else None,
             projected=projected if projected < atoms else 0,

@@ -49,7 +49,7 @@ EFFORTS = {
     "default": Effort(
         fine=Widths((64, 96, 256), (16, 32), (0, 3, 3)),
         coarse=Widths((32, 64, 384), (16, 24), (0, 3, 2)),
-        few=Widths((32, 64, 256), (0, 32), (0, 3, 2), padded=True),
+        few=Widths((32, 64, 256), (16, 24), (0, 3, 2), padded=True),
         looks=1,
         rows=20_000,
         copies=15,
@@ -87,8 +87,8 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
     distortion = _distortion(needs, looks / count)
     trees = grows_trees(options, count, len(classes))
     lnt = SoftmaxLnt(
-        penalty=_first_penalty(count, needs),
-        tries=2 if count >= _FEW else 4,
+        penalty=_first_penalty(count, len(classes), needs),
+        tries=2 if count >= _FEW else 3,
         steps=effort.steps,
         subclasses=8 if trees else 0,
         inputs=inputs and inputs // (1 + twinned),
@@ -109,7 +109,7 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
             int8=bool(budget),
         ),
         decision=DecisionPlan(first=first, held_share=min(0.1, _HELD / count)),
-        copies=min(effort.copies, max(effort.rows // count - 1, 0)),
+        copies=min(effort.copies, max(effort.rows // count - 1, 0)) // (1 + needs.placeless),
         distortion=distortion,
         folded=twinned,
         int8=bool(budget),
@@ -124,13 +124,16 @@ def grows_trees(options: Options, count: int, classes: int) -> bool:
 
 def _looks(count: int, needs: Needs) -> float:
     """Pictures that the last hop is fitted on. Harder sets go on gaining for longer."""
-    return min(28 * count, 5000 + 240_000 * min(needs.error, 0.35) if count >= _FEW else 50_000)
+    if count >= _FEW:
+        return 5000 + 240_000 * min(needs.error, 0.35)
+    # Every window of a texture is an example of it, so a few passes do.
+    return min(12 * count, 24_000) if needs.placeless else min(30 * count, 42_000)
 
 
-def _first_penalty(count: int, needs: Needs) -> float:
+def _first_penalty(count: int, classes: int, needs: Needs) -> float:
     """A little above the best, as the search only lowers it. Hard sets and small ones need more."""
     if count < _FEW:
-        return 0.003 if needs.placeless else 0.015
+        return (0.003 if needs.placeless else 0.015) * min(10 / classes, 1) ** 0.6
     return max(0.15 * needs.error**2 * (50_000 / count) ** 0.5, 0.0005)
 
 
