@@ -32,6 +32,7 @@ class Effort:
     copies: int  # but no picture gets more than these
     steps: int = 5
     trees: int = 0  # the most rounds
+    trees_from: float = 0.0  # the survey's error under which they have too little to mend to be worth their time
 
 
 _WIDEST_TINY = Widths((96, 192, 512), (32, 64), (0, 3, 2))
@@ -54,6 +55,7 @@ EFFORTS = {
         rows=20_000,
         copies=15,
         trees=40,
+        trees_from=0.12,
     ),
     "accurate": Effort(
         fine=Widths((96, 256, 640), (24, 64), (0, 3, 3)),
@@ -85,7 +87,7 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
     widths, inputs = best_within(budget, widths, needs, classes) if budget else Choice(widths, None)
     twinned, looks = "mirror" in needs.symmetries, effort.looks * _looks(count, needs)
     distortion = _distortion(needs, looks / count)
-    trees = grows_trees(options, count, len(classes))
+    trees = grows_trees(options, count, len(classes)) and needs.error >= effort.trees_from
     lnt = SoftmaxLnt(
         penalty=_first_penalty(count, len(classes), needs),
         tries=2 if count >= _FEW else 3,
@@ -127,7 +129,7 @@ def _looks(count: int, needs: Needs) -> float:
     if count >= _FEW:
         return 5000 + 240_000 * min(needs.error, 0.35)
     # Every window of a texture is an example of it, so a few passes do.
-    return min(12 * count, 24_000) if needs.placeless else min(30 * count, 42_000)
+    return min(12 * count, 24_000) if needs.placeless else min(36 * count, 42_000)
 
 
 def _first_penalty(count: int, classes: int, needs: Needs) -> float:
