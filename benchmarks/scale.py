@@ -60,10 +60,10 @@ def write_folder(folder, tenfold):
                 Image.fromarray(picture[..., 0]).save(f"{folder}/{split}/{label}/{number}.png", compress_level=1)
 
 
-def command(data, *options, before=""):
+def command(data, *options):
     """One `pixhop train`, from the start of its process to its end."""
     with tempfile.TemporaryDirectory() as folder:
-        program = f"{before}\nfrom pixhop.cli.app import main; main()"
+        program = "from pixhop.cli.app import main; main()"
         arguments = [sys.executable, "-c", program, "train", data, "-o", f"{folder}/m", "--json", *options]
         with subprocess.Popen(arguments, stdout=subprocess.PIPE) as process:
             result = json.load(process.stdout)
@@ -72,8 +72,40 @@ def command(data, *options, before=""):
     return {"pictures": result["n_train"], "accuracy": result["accuracy"], "cpu": sum(usage[:2]), "peak": peak}
 
 
-def with_trees_on_all(data):
-    return command(data, before="from pixhop.learn import rounds; rounds._REFINING_ROWS = 10**9")
+def tree_samples(data):
+    """The accuracy with trees that see samples of several sizes. Hops, features and LNT are shared among them."""
+    from pixhop import threads
+    from pixhop.data.loading import load_dataset
+    from pixhop.learn import hops, pipeline, rounds, softmax_lnt
+    from pixhop.learn.presets import preset_recipe
+    from pixhop.learn.spilling import spilling
+    from pixhop.options import Options
+    from pixhop.report.evaluation import evaluate
+
+    def once(owner, name, key=lambda *arguments: None):
+        function, results = getattr(owner, name), {}
+
+        def shared(*arguments):
+            if key(*arguments) not in results:
+                results[key(*arguments)] = function(*arguments)
+            return results[key(*arguments)]
+
+        return mock.patch.object(owner, name, shared)
+
+    dataset, accuracies = load_dataset(data), {}
+    with (
+        threads.serial_blas(),
+        spilling(None, 1 << 30) as kind,
+        once(hops.GuidedPlan, "fit"),
+        once(softmax_lnt.SoftmaxLnt, "fit"),
+        once(pipeline, "_table", lambda recipe, extractor, pictures, keys: len(pictures)),
+    ):
+        recipe = preset_recipe(Options(), dataset.train, dataset.classes)
+        for rows in 60_000, 150_000, 600_000:
+            with mock.patch.object(rounds, "_REFINING_ROWS", rows):
+                model, history = pipeline.follow(recipe, dataset.train, None, dataset.classes, 0, kind)
+            accuracies[f"{rows:,}"] = f"{evaluate(model, dataset.test).accuracy:.2%}", history.curves[0].kept
+    return accuracies
 
 
 @contextmanager
@@ -184,11 +216,9 @@ def main():
         folder = made(work / "folder", write_folder, tenfold("mnist"))
         print_commands("MNIST, --preset fast", {"folder": remembered(work, "folder", command, folder, "--preset=fast")})
     if "trees" in arguments.only:
-        runs = {
-            "alone": (command, data / "fashion-mnist"),
-            "trees on all": (with_trees_on_all, tenfold("fashion-mnist")),
-        }
-        print_commands("Fashion-MNIST", {name: remembered(work, name, *run) for name, run in runs.items()})
+        found = remembered(work, "trees", tree_samples, tenfold("fashion-mnist"))
+        rows = ([size, *cells] for size, cells in found.items())
+        print_table("Fashion-MNIST, 600,000 pictures", ["Rows for the trees", "Accuracy", "Rounds kept"], rows)
     if "cluster" in arguments.only:
         runs = [(path, count) for path in (tenfold("fashion-mnist"), data / "fashion-mnist") for count in (1, 2)]
         print_cluster(
