@@ -100,6 +100,9 @@ class Shared:
     plan: object
     reproduction: Reproduction
 
+    def __getattr__(self, name):
+        return getattr(self.plan, name)
+
     def fit(self, *arguments):
         return self.reproduction.remembered(self.plan, lambda: self.plan.fit(*arguments))[0]
 
