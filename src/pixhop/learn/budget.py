@@ -42,8 +42,9 @@ def best_within(budget: Budget, widest: Widths, needs: Needs, classes: tuple[Sca
         size, features = footprint(model), model.n_features
         # A feature that is kept costs its weights and, once some are dropped, two bytes for its number.
         spare = budget.flash - size.flash_bytes + features * len(classes)
-        inputs = features if size.flash_bytes <= budget.flash else int(spare - 8) // (len(classes) + 2)
-        if inputs < _FEWEST_INPUTS or cost(model).macs > budget.macs:
+        affordable = features if size.flash_bytes <= budget.flash else int(spare - 8) // (len(classes) + 2)
+        inputs = max(affordable, _FEWEST_INPUTS)
+        if cost(model).macs > budget.macs:
             continue
         choice = Choice(widths, inputs if inputs < features else None)
         promise = _promise(widths) + 1.5 * math.log(inputs / features)
@@ -51,10 +52,11 @@ def best_within(budget: Budget, widest: Widths, needs: Needs, classes: tuple[Sca
             best, least = choice, promise
     if best:
         return best
-    size = footprint(_blank(min(_candidates(widest), key=_promise), needs, classes, _FEWEST_INPUTS))
+    sizes = (footprint(_blank(widths, needs, classes, _FEWEST_INPUTS)) for widths in _candidates(widest))
+    size = min(sizes, key=lambda size: (size.flash_bytes, size.ram_bytes))
     raise PixhopError(
         f"no model fits: the smallest for {len(classes)} classes at {needs.preparation.width}x"
-        f"{needs.preparation.height} pixels needs {size.flash_bytes + 12} bytes of flash and {size.ram_bytes} of RAM"
+        f"{needs.preparation.height} pixels needs {size.flash_bytes} bytes of flash and {size.ram_bytes} of RAM"
     )
 
 

@@ -4,7 +4,7 @@ Every picture is scored by a regression that left it out, which has a closed for
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import compress
 from typing import NamedTuple, get_args
 
@@ -24,12 +24,12 @@ from pixhop.model.model import Extractor
 from pixhop.model.preparation import Preparation
 from pixhop.options import Options
 
-_PICTURES = 1200
+_PICTURES = (1200, 2400)  # the fewest and the most
 _PENALTY = 0.1
 _DRAWS = 4
 _SURE = 2.0  # standard errors
 _RECOGNISED = 0.5
-_PLACELESS = 0.8
+_ALIKE = 0.8
 _HARM = 0.25  # nats; two classes that merge lose 0.69 each
 
 
@@ -64,19 +64,18 @@ def survey(options: Options, split: Split) -> Needs:
     plain = Preparation(height=1, width=1, channels=pictures.shape[2], crop=options.crop, white=pictures.white)
     smallest, *larger = (replace(plain, height=height, width=width) for height, width in sizes)
     smallest.check()
-    best = _fine_or_coarse(sample, options.seed, smallest)
 
-    square = smallest.height == smallest.width
-    candidates = [symmetry for symmetry in get_args(Symmetry) if square or symmetry != "transpose"]
+    def at_best_size(holder: _Trial, placeless: bool) -> _Trial:
+        rivals = [Needs(preparation=size, placeless=placeless) for size in larger]
+        return reduce(_clear_winner, threads.each(attempt, rivals), holder)
+
+    best = at_best_size(_fine_or_coarse(sample, options.seed, smallest), placeless=False)
+    height, width, _ = best.needs.preparation.shape
+    rolled = np.roll(best.pixels, (height // 2, width // 2), axis=(1, 2))
+    texture = at_best_size(attempt(Needs(preparation=smallest, placeless=True)), placeless=True)
+    best = texture if _recognised(best, labels, best.extractor(rolled)) > _ALIKE else _clear_winner(best, texture)
+    candidates = [symmetry for symmetry in get_args(Symmetry) if height == width or symmetry != "transpose"]
     symmetries = tuple(compress(candidates, threads.each(partial(_is_safe, best, labels), candidates)))
-    rolled = np.roll(best.pixels, (smallest.height // 2, smallest.width // 2), axis=(1, 2))
-    if _recognised(best, labels, best.extractor(rolled)) > _PLACELESS:
-        best = attempt(replace(best.needs, placeless=True))
-
-    # What costs more, or throws something away, has to win clearly.
-    detailed = [replace(best.needs, preparation=preparation) for preparation in larger if best.needs.fine]
-    for trial in threads.each(attempt, detailed):
-        best = _clear_winner(best, trial)
     if plain.channels == 3:
         grey = replace(best.needs.preparation, channels=1)
         best = _clear_winner(best, attempt(replace(best.needs, preparation=grey)))
@@ -90,10 +89,11 @@ def _fine_or_coarse(sample: Split, seed: int, preparation: Preparation) -> _Tria
         attempt = partial(_try, sample, needs=Needs(preparation=preparation, fine=fine))
         rivals.append(list(threads.each(attempt, range(seed, seed + _DRAWS))))
     fine_losses, coarse_losses = (np.mean([trial.losses for trial in trials], axis=0) for trials in rivals)
-    return rivals[_lead(fine_losses, coarse_losses) < 1][0]
+    return rivals[_lead(fine_losses, coarse_losses) < _SURE][0]
 
 
 def _clear_winner(holder: _Trial, challenger: _Trial) -> _Trial:
+    """What costs more, or throws something away, has to win clearly."""
     return challenger if _lead(challenger.losses, holder.losses) > _SURE else holder
 
 
@@ -102,7 +102,8 @@ def _sample(split: Split, seed: int) -> Split:
     assert split.labels is not None
     classes = int(split.labels.max()) + 1
     rows = np.unique(split.groups * classes + split.labels, return_index=True)[1]
-    chosen = balance.drawn(split.labels[rows], max(_PICTURES, 4 * classes), np.random.default_rng(seed))
+    count = max(int(np.clip(len(rows) // 10, *_PICTURES)), 4 * classes)
+    chosen = balance.drawn(split.labels[rows], count, np.random.default_rng(seed))
     sample = split.take(np.unique(rows[chosen]))
     return replace(sample, inputs=sample.inputs.cached())
 
@@ -113,8 +114,9 @@ def _try(sample: Split, seed: int, needs: Needs) -> _Trial:
     pixels, stride = sample.inputs.prepared(preparation), first_stride(preparation.height, preparation.width)
     # Textures need every small window. Shapes need fewer and larger ones.
     atoms, window, stride = (128, stride + 2, stride) if placeless else (64, 4 * stride, 2 * stride)
+    pad = 1 if min(pixels.shape[1:3]) >= 2 * window else window - 1
     layer = Layer(
-        atoms=atoms, window=window, pad=1, stride=stride, guide=(1, 1), steps=0, coefficients=48,
+        atoms=atoms, window=window, pad=pad, stride=stride, guide=(1, 1), steps=0, coefficients=48,
         whitening=needs.whitening, threshold=0.3,
     )  # fmt: skip
     maps = padded(Extractor().maps(pixels[:: len(pixels) // 100 + 1])[0], layer.pad)
@@ -129,15 +131,17 @@ def _try(sample: Split, seed: int, needs: Needs) -> _Trial:
 def _is_safe(trial: _Trial, labels: Integers, symmetry: Symmetry) -> bool:
     """Whether reflected pictures are still recognised, and ignoring the reflection hurts no class."""
     features = trial.extractor(reflected(trial.pixels, symmetry))
-    if _recognised(trial, labels, features) < _RECOGNISED:
+    recognised = _recognised(trial, labels, features)
+    if recognised < _RECOGNISED:
         return False
     losses = calibrated(_left_out_scores(trial.features + features, labels)[0], labels)[1]
     # Left and right arrows among forty other signs would not show in the mean.
     for own in (labels == label for label in np.unique(labels)):
         if (losses - trial.losses)[own].mean() > _HARM and _lead(trial.losses[own], losses[own]) > _SURE:
             return False
-    # Twin atoms pay even where the trial sees no gain. The other reflections only add to what has to be learned.
-    return _lead(losses, trial.losses) > (-1.5 * _SURE if symmetry == "mirror" else _SURE)
+    # Twin atoms, and copies that look like the real thing, pay even where the trial sees no gain.
+    welcome = symmetry == "mirror" or recognised > _ALIKE
+    return _lead(losses, trial.losses) > (-1.5 * _SURE if welcome else _SURE)
 
 
 def _recognised(trial: _Trial, labels: Integers, changed: Floats) -> float:

@@ -1,0 +1,93 @@
+"""The pieces of the presets' pipeline, each against an oracle."""
+
+from dataclasses import replace
+
+import numpy as np
+from handmade import noise
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.ndimage import affine_transform
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression
+
+from pixhop.kernels.warp import warp
+from pixhop.learn import balance, mirror
+from pixhop.learn.augmentation import Distortion
+from pixhop.learn.quantising import quantised, shrunk
+from pixhop.learn.softmax_lnt import SoftmaxLnt
+from pixhop.learn.source import Batch, Source
+from pixhop.learn.statistics import Moments
+from pixhop.model.model import Extractor, Model, Round, softmax
+from pixhop.model.preparation import Preparation
+from pixhop.model.stages import Affine, Hop, Trees
+
+quick = settings(max_examples=30, derandomize=True, deadline=None)
+RNG = np.random.default_rng(0)
+PICTURES = RNG.integers(256, size=(6, 11, 14, 3), dtype=np.uint8)
+HOP = Hop(weights=RNG.standard_normal((3, 3, 3, 4), np.float32), bias=np.zeros(4, np.float32), cells=(2, 3))
+
+
+def affine(inputs, outputs, **more):
+    weights = np.random.default_rng(1).standard_normal((inputs, outputs), np.float32)
+    return Affine(weights=weights, bias=weights[0], **more)
+
+
+def test_warp_is_scipys_affine_transform():
+    matrices = (np.eye(2, 3) + np.random.default_rng(0).uniform(-0.4, 0.4, (6, 2, 3))).astype(np.float32)
+    warped, middle = warp(PICTURES, matrices, np.tile(np.float32([1, 0]), (6, 3, 1))), np.array([5, 6.5])
+    for picture, matrix, result in zip(PICTURES[..., 1].astype(float), matrices, warped[..., 1], strict=True):
+        offset = middle + matrix[:, 2] - matrix[:, :2] @ middle
+        np.testing.assert_allclose(
+            result, affine_transform(picture, matrix[:, :2], offset, order=1, mode="nearest"), atol=0.51
+        )
+
+
+def test_a_distortion_follows_its_picture_into_any_batch():
+    distortion = Distortion(symmetries=("flip", "invert"), bend=0.1, shift=0.1, tone=0.3)
+    batch, rows = Batch(PICTURES, np.zeros(6, int), np.arange(6)), np.array([4, 1])
+    np.testing.assert_array_equal(distortion(5, batch)[rows], distortion(5, batch.take(rows)))
+    assert (distortion(5, batch) != distortion(6, batch)).any(axis=(1, 2, 3)).all()
+
+
+@quick
+@given(st.lists(st.integers(1, 40), min_size=2, max_size=5), st.sampled_from([0, 1e4]))
+def test_moments_merge_to_numpys_covariance_at_any_offset(sizes, offset):
+    rows = (np.random.default_rng(0).standard_normal((sum(sizes), 4)) + offset).astype(np.float32)
+    first, *rest = map(Moments.of, np.split(rows, np.cumsum(sizes)[:-1]))
+    np.testing.assert_allclose(sum(rest, first).covariance, np.cov(rows.T.astype(float), bias=True), atol=1e-4)
+
+
+@quick
+@given(st.lists(st.integers(1, 300), min_size=2, max_size=6))
+def test_rows_are_drawn_as_often_as_their_weights_say(counts):
+    labels = np.repeat(np.arange(len(counts)), counts)
+    times = np.bincount(balance.drawn(labels, 3 * len(labels), np.random.default_rng(0)), minlength=len(labels))
+    assert np.abs(times - 3 * balance.class_weights(labels, len(counts))[labels]).max() <= 1 + 1e-9
+
+
+def test_the_refined_lnt_is_logistic_regression():
+    x, y = make_classification(3000, 12, n_informative=8, n_classes=4, random_state=0)
+    x = (x * np.geomspace(0.1, 10, 12) + 5).astype(np.float32)
+    (lnt,) = SoftmaxLnt(penalty=0.03, steps=25).fit(Source.of(x, y), None, 4, 0)
+    scaled = (x - x.mean(0)) / (x.std(0) + 0.3 * x.std(0).mean())
+    oracle = LogisticRegression(C=1 / (0.01 * len(x)), tol=1e-8).fit(scaled, y)
+    np.testing.assert_allclose(softmax(lnt(x)), oracle.predict_proba(scaled), atol=2e-3)
+
+
+def test_an_unfolded_round_scores_as_the_folded_one_did():
+    indices = {"roots": [0], "votes": [1], "columns": [14, -1, -1], "lefts": [1, 0, 0]}
+    trees = Trees(**{name: np.int32(each) for name, each in indices.items()}, values=np.float32([0, -1, 1]))
+    features = np.random.default_rng(0).standard_normal((20, 24), np.float32)
+    for lnt in affine(12, 3), affine(4, 3, columns=np.array([0, 3, 4, 11])):
+        folded = Round(lnt=(lnt,), linear=True, trees=trees)
+        expected = folded.scores(mirror.fold_features([HOP], features), 2)
+        np.testing.assert_allclose(mirror.unfold_round([HOP], folded).scores(features, 2), expected, atol=1e-5)
+
+
+def test_shrinking_drops_unread_channels_and_nothing_else():
+    lnt = affine(4, 2, columns=np.array([1, 3, 9, 23]))
+    preparation, rounds = Preparation(height=11, width=14, channels=3), (Round(lnt=(quantised(lnt),), linear=True),)
+    model = Model(preparation=preparation, extractor=Extractor(hops=(quantised(HOP),)), classes=(0, 1), rounds=rounds)
+    small = shrunk(replace(model, rounds=(Round(lnt=(lnt,), linear=True),)))
+    assert small.extractor.hops[0].outputs == 2
+    np.testing.assert_array_equal(small.probabilities(noise(model, 9)), model.probabilities(noise(model, 9)))

@@ -1,0 +1,88 @@
+import re
+
+import numpy as np
+import pytest
+from drawn import SHAPES, scratched, signs, weaves
+from sklearn.datasets import load_digits
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import train_test_split
+
+from pixhop import PixHopClassifier, PixhopError
+from pixhop.learn import presets
+from pixhop.model.footprint import footprint
+
+
+def test_the_default_reads_digits():
+    digits = load_digits()
+    x, unseen, y, truth = train_test_split(digits.images, digits.target, random_state=0)
+    assert PixHopClassifier().fit(x, y).score(unseen, truth) >= 0.98
+
+
+def test_five_pictures_a_class_tell_left_from_right():
+    names = list(SHAPES)
+    assert PixHopClassifier().fit(*signs(names, 5, noise=15)).score(*signs(names, 20, 1, noise=15)) > 0.9
+
+
+def test_a_fine_grain_is_learned():
+    assert PixHopClassifier().fit(*weaves(20)).score(*weaves(20, 1)) > 0.95
+
+
+def test_a_rare_defect_is_not_drowned():
+    unseen, truth = scratched(100, 100, 1)
+    assert balanced_accuracy_score(truth, PixHopClassifier().fit(*scratched(300, 12)).predict(unseen)) > 0.85
+
+
+def test_twin_atoms_give_a_picture_and_its_mirror_image_one_answer():
+    names = ["up", "roof", "funnel", "bar", "post"]
+    classifier, unseen = PixHopClassifier("fast").fit(*signs(names, 40)), signs(names, 5, 1)[0]
+    assert classifier.model_.settings["symmetries"] == "mirror"
+    mirrored = classifier.predict_proba(unseen[:, :, ::-1])
+    np.testing.assert_allclose(classifier.predict_proba(unseen), mirrored, atol=0.01)
+
+
+def test_the_thread_count_does_not_change_the_model():
+    x, y = signs(["left", "right", "up"], 30)
+    one, three = (PixHopClassifier("fast", n_jobs=count).fit(x, y).predict_proba(x) for count in (1, 3))
+    np.testing.assert_array_equal(one, three)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 3), (5, 5), (3, 90), (33, 17), (130, 70)])
+def test_any_working_size_trains(size):
+    y = np.arange(12) % 2
+    x = (np.random.default_rng(0).integers(60, size=(12, 20, 20, 3)) + 180 * y[:, None, None, None]).astype(np.uint8)
+    assert PixHopClassifier("fast", size=size).fit(x, y).score(x, y) == 1
+
+
+@pytest.mark.parametrize("count", [2, 8])
+def test_blank_pictures_give_a_sound_model(count):
+    x = np.zeros((count, 16, 16), np.uint8)
+    probabilities = PixHopClassifier("fast").fit(x, np.arange(count) % 2).predict_proba(x)
+    assert ((probabilities > 0.05) & (probabilities < 0.95)).all()
+
+
+@pytest.mark.parametrize("names", [["left", "right", "up"], ["roof", "funnel", "bar"]])
+@pytest.mark.parametrize(("flash", "ram"), [(8 << 10, 14 << 10), (40 << 10, 16 << 10)])
+def test_a_budget_is_kept_with_weights_in_8_bits(names, flash, ram):
+    classifier = PixHopClassifier("tiny", max_flash=flash, max_ram=ram).fit(*signs(names, 20, noise=15))
+    model, size = classifier.model_, footprint(classifier.model_)
+    assert size.flash_bytes <= flash and size.ram_bytes <= ram
+    assert {stage.weights.dtype.name for stage in (*model.extractor.hops, *model.rounds[0].lnt)} == {"int8"}
+    assert classifier.score(*signs(names, 20, 1, noise=15)) > 0.8
+
+
+def test_an_impossible_budget_is_told_one_that_works():
+    x, y = signs(["left", "right", "up"], 6)
+    with pytest.raises(PixhopError, match="no model fits") as caught:
+        PixHopClassifier("tiny", max_flash=1000).fit(x, y)
+    flash, ram = map(int, re.search(r"(\d+) bytes of flash and (\d+)", str(caught.value)).groups())
+    size = footprint(PixHopClassifier("tiny", max_flash=flash, max_ram=ram).fit(x, y).model_)
+    assert size.flash_bytes <= flash and size.ram_bytes <= ram
+    with pytest.raises(PixhopError, match="no model fits"):
+        PixHopClassifier("tiny", max_flash=flash - 1).fit(x, y)
+
+
+def test_trees_are_left_out_where_they_cannot_help(monkeypatch):
+    monkeypatch.setattr(presets, "_FEW", 100)
+    monkeypatch.setattr(presets, "_looks", lambda *_: 500)
+    x, y = signs(["roof", "funnel"], 150)
+    assert PixHopClassifier().fit(x, np.random.default_rng(0).permutation(y)).model_.rounds[0].trees is None
