@@ -23,7 +23,7 @@ def probability_bounds(model: Model, features: Floats) -> list[tuple[Array, Arra
         return [first]
     least, most = (bound.clip(0, 1) for bound in first)
     stays = np.minimum(entr(least), entr(most)).sum() <= model.gate
-    goes_on = entr(np.clip(1 / np.e, least, most)).sum() > model.gate  # -p log p peaks at 1/e
+    goes_on = entr(np.clip(np.exp(-1), least, most)).sum() > model.gate  # -p log p peaks at 1/e
     return [first] * bool(stays) + ([_round_bounds(model.rounds[1], features, len(model.classes))] if goes_on else [])
 
 

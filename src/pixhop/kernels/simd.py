@@ -34,6 +34,11 @@ class _VectorModel(models.PrimitiveModel):
 _vector = _Vector()
 
 
+def _operation(definition: Callable[..., Any]) -> Any:
+    """Kernels call it without its first parameter, which a type checker cannot know."""
+    return intrinsic(definition)
+
+
 def _spread(builder: Any, scalar: Any) -> Any:
     lanes = ir.Constant(ir.VectorType(scalar.type, LANES), None)
     return builder.shuffle_vector(builder.insert_element(lanes, scalar, _INDEX(0)), lanes, _INDICES(None))
@@ -52,34 +57,34 @@ def _lanewise(emit: Callable[..., Any], *inputs: Any) -> tuple[Any, Callable[...
     return _vector(*inputs), lambda context, builder, signature, values: emit(builder, *values)
 
 
-@intrinsic
+@_operation
 def splat(typing: Any, value: Any) -> Any:
     """`value` in every lane."""
     return _lanewise(_spread, types.float32)
 
 
-@intrinsic
+@_operation
 def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c."""
     return _lanewise(lambda builder, *abc: _call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, *abc), a, b, c)
 
 
-@intrinsic
+@_operation
 def magnitude(typing: Any, a: Any) -> Any:
     return _lanewise(lambda builder, a: _call(builder, f"llvm.fabs.v{LANES}f32", _FLOATS, a), a)
 
 
-@intrinsic
+@_operation
 def root(typing: Any, a: Any) -> Any:
     return _lanewise(lambda builder, a: _call(builder, f"llvm.sqrt.v{LANES}f32", _FLOATS, a), a)
 
 
-@intrinsic
+@_operation
 def add(typing: Any, a: Any, b: Any) -> Any:
     return _lanewise(lambda builder, a, b: builder.fadd(a, b), a, b)
 
 
-@intrinsic
+@_operation
 def where_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
@@ -87,7 +92,7 @@ def where_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any
     return _lanewise(emit, a, b, then, otherwise)
 
 
-@intrinsic
+@_operation
 def load(typing: Any, array: Any, at: Any) -> Any:
     """The LANES values of a contiguous array that start at flat index `at`."""
 
@@ -98,7 +103,7 @@ def load(typing: Any, array: Any, at: Any) -> Any:
     return _vector(array, types.intp), emit
 
 
-@intrinsic
+@_operation
 def broadcast(typing: Any, array: Any, at: Any) -> Any:
     """The value at flat index `at` of a contiguous array, in every lane."""
 
@@ -108,7 +113,7 @@ def broadcast(typing: Any, array: Any, at: Any) -> Any:
     return _vector(array, types.intp), emit
 
 
-@intrinsic
+@_operation
 def store(typing: Any, array: Any, at: Any, vector: Any, count: Any) -> Any:
     """Write the first `count` lanes from flat index `at` on."""
 

@@ -1,11 +1,11 @@
-"""Distorted copies of pictures. A copy depends only on its picture's number and its key, so every pass sees the same."""
+"""Distorted copies of pictures. Each depends only on its picture's number and a key, so every pass sees the same."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from pixhop.arrays import Floats, Integers, Pixels
+from pixhop.arrays import Array, Floats, Integers, Pixels
 from pixhop.kernels.warp import warp
 from pixhop.learn.source import Batch
 
@@ -52,7 +52,8 @@ class Distortion:
 
 def _uniform(ids: Integers, key: int) -> Floats:
     """Numbers in -1..1 for each id. A generator has no cheap random access, so this hashes (SplitMix64's mixer)."""
-    state = ids.astype(np.uint64)[:, None] * _DRAWS + np.arange(_DRAWS, dtype=np.uint64) + np.uint64(key % 2**63)
+    state: Array = ids.astype(np.uint64)[:, None] * _DRAWS + np.arange(_DRAWS, dtype=np.uint64)
+    state += np.uint64(key % 2**63)
     state *= np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
         state = (state ^ (state >> shift)) * np.uint64(factor)
