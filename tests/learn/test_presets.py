@@ -53,6 +53,12 @@ def test_any_working_size_trains(size):
     assert PixHopClassifier("fast", size=size).fit(x, y).score(x, y) == 1
 
 
+@pytest.mark.parametrize("size", [0, 5000])
+def test_an_impossible_size_is_refused(size):
+    with pytest.raises(PixhopError, match="a side must be 1 to 1024 pixels"):
+        PixHopClassifier(size=size).fit(*signs(["left", "right"], 2))
+
+
 @pytest.mark.parametrize("count", [2, 8])
 def test_blank_pictures_give_a_sound_model(count):
     x = np.zeros((count, 16, 16), np.uint8)

@@ -42,8 +42,9 @@ def test_a_fine_grain_gets_more_pixels_and_no_grid():
     assert "transpose" not in needs.symmetries
 
 
-def test_a_size_that_was_asked_for_stands():
-    assert needs_of(*weaves(10), size=(20, 36)).preparation.shape == (20, 36, 1)
+@pytest.mark.parametrize("size", [(20, 36), (1024, 1000)])
+def test_a_size_that_was_asked_for_stands(size):
+    assert needs_of(*weaves(10), size=size).preparation.shape == (*size, 1)
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,7 @@ from pixhop.options import Options
 
 _PICTURES = (1200, 2400)  # the fewest and the most
 _PENALTY = 0.1
+_LONGEST_STRIDE = 3
 _DRAWS = 4
 _SURE = 2.0  # standard errors
 _RECOGNISED = 0.5
@@ -57,13 +58,20 @@ class _Trial(NamedTuple):
 
 
 def survey(options: Options, split: Split) -> Needs:
+    if options.size:
+        Preparation(height=options.size[0], width=options.size[1], channels=1).check()
+    if options.size and (shrink := first_stride(*options.size) / _LONGEST_STRIDE) > 1:
+        # A trial's windows grow with the stride, and Saab's work with its sixth power.
+        height, width = options.size
+        needs = survey(replace(options, size=(round(height / shrink), round(width / shrink))), split)
+        symmetries = tuple(each for each in needs.symmetries if height == width or each != "transpose")
+        return replace(needs, preparation=replace(needs.preparation, height=height, width=width), symmetries=symmetries)
     sample = _sample(split, options.seed)
     assert sample.labels is not None
     pictures, labels, attempt = split.inputs, sample.labels, partial(_try, sample, options.seed)
     sizes = [options.size] if options.size else working_sizes(*pictures.shape[:2])
     plain = Preparation(height=1, width=1, channels=pictures.shape[2], crop=options.crop, white=pictures.white)
     smallest, *larger = (replace(plain, height=height, width=width) for height, width in sizes)
-    smallest.check()
 
     def at_best_size(holder: _Trial, placeless: bool) -> _Trial:
         rivals = [Needs(preparation=size, placeless=placeless) for size in larger]
