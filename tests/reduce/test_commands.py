@@ -46,7 +46,8 @@ def test_reduce_writes_data_and_a_reducer_that_gives_the_same_codes(cli):
     assert cli("cluster wine.csv --label-column grower -k 3 -o groups")["nmi"] > 0.7
     assert Path("groups/clusters.csv").read_text().startswith("row,cluster\n1,")
     Path("gaps.csv").write_text("x,label\n1,a\n2,\n3,b\n")
-    assert "shift the row numbers" in cli("cluster gaps.csv -k 2 -o groups", 1)
+    partly = cli("cluster gaps.csv -k 2 -o partly")
+    assert sum(partly["sizes"]) == 3 and "nmi" not in partly
     assert "takes 13 columns, not 3" in cli("reduce a.npz --using r.pixhop -o c.npz", 1)
     assert "not pictures" in cli("reduce digits --using r.pixhop -o c.npz", 1)
     assert "would replace" in cli("reduce a.npz -o a.npz", 1)

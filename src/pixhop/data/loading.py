@@ -27,10 +27,12 @@ def load_dataset(
     group_by: str | None = None,
     label_column: str | None = None,
     tables: bool = False,
+    every_row: bool = False,
     kept_bytes: int = KEPT_BYTES,
 ) -> Dataset:
     """Read DATA. `test` takes the place of its test split, and with `tables` a table of numbers will do.
 
+    Training rows without a label are left out. With `every_row` they stay, and the labels of the others go.
     About `kept_bytes` of decoded pictures stay in memory, so that a small set is decoded only once.
     """
     request = Request(os.fspath(spec), label_column, tables)
@@ -39,6 +41,8 @@ def load_dataset(
     parts, problems = dict(contents.parts), contents.problems
     if "train" not in parts:
         parts["train"] = parts.pop(next(split for split in SPLITS if split in parts))
+    if every_row and None in (parts["train"].labels or ()):
+        parts["train"] = parts["train"]._replace(labels=None)
     if test is not None:
         parts["test"] = _scored(
             replace(request, spec=os.fspath(test), classes=_classes(parts["train"], contents, spec)), problems

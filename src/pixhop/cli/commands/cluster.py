@@ -50,12 +50,9 @@ def command(
     from pixhop.report.contact_sheets import write_sheets
     from pixhop.spreadsheet import csv_text
 
-    dataset = load_dataset(data, label_column=label_column, tables=True)
+    dataset = load_dataset(data, label_column=label_column, tables=True, every_row=True)
     warn(*dataset.problems)
     inputs, labels = dataset.train.inputs, dataset.train.labels
-    if output and not isinstance(inputs, Pictures):
-        whole = all(problem.kind != "unlabelled" for problem in dataset.problems)
-        require(whole, f"{data}: rows without a label would shift the row numbers: fill or remove the label column")
     start = time.perf_counter()
     clustering = cluster(inputs, k, method, seed, kind)
     seconds, sizes = time.perf_counter() - start, np.bincount(clustering.clusters)

@@ -48,7 +48,7 @@ def _start(data: str, folder: Path, ask: int, seed: int) -> tuple[dict[str, Any]
     free = not folder.exists() or (folder.is_dir() and all(path.name.startswith(".") for path in folder.iterdir()))
     require(free, f"{folder} is not an empty folder: give a new one, or go on with --apply")
     check_output(folder / PAGE, data)
-    dataset = load_dataset(data)
+    dataset = load_dataset(data, every_row=True)
     warn(*dataset.problems)
     pictures = dataset.train.inputs
     survey = Survey.of(pictures, ask, seed)

@@ -52,7 +52,9 @@ def command(
 
     saved = file.load_model(using) if using else None
     require(not (saved and saved.rounds), f"{using}: this is a classifier, not a reducer")
-    dataset = load_dataset(data, label_column=label_column, tables=not (saved and saved.preparation))
+    dataset = load_dataset(
+        data, label_column=label_column, tables=not (saved and saved.preparation), every_row=bool(saved)
+    )
     warn(*dataset.problems)
 
     start = time.perf_counter()
