@@ -57,4 +57,4 @@ def _uniform(ids: Integers, key: int) -> Floats:
     state *= np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):
         state = (state ^ (state >> shift)) * np.uint64(factor)
-    return (state >> 40).astype(np.float32) / 2**23 - 1
+    return ((state >> 40) / 2**23 - 1).astype(np.float32)
