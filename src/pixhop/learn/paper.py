@@ -41,6 +41,7 @@ class Settings:
     c2: dict[LntKind, float]
     basic_features: int | None = None  # None takes all the splits
     trees: TreePlan = TREES  # but for its depth and rounds
+    lnt_patience: int = TREES.patience  # trees on LNT features start near their best, and then gain slowly
 
 
 SETS = {
@@ -74,6 +75,7 @@ SETS = {
         c1=0.8,
         c2={"basic": 0.2, "low-rank": 0.2},
         trees=replace(TREES, l2=100),
+        lnt_patience=300,
     ),
 }
 
@@ -107,7 +109,8 @@ def round_plan(lnt: LntKind, trees: TreePlan, basic_features: int | None = None)
 
 def _system(settings: Settings, rounds: int, lnt: LntKind, rows: int) -> DecisionPlan:
     def plan(kind: LntKind, size: Size) -> RoundPlan:
-        trees = replace(settings.trees, depth=size.depth, rounds=size.rounds)
+        patience = settings.trees.patience if kind == "none" else settings.lnt_patience
+        trees = replace(settings.trees, depth=size.depth, rounds=size.rounds, patience=patience)
         return round_plan(kind, trees, settings.basic_features)
 
     if rounds == 1:
@@ -145,6 +148,7 @@ def _for_other_data(channels: int) -> Settings:
         c1=0.8,
         c2={"basic": 0.3, "low-rank": 0.3},
         trees=TREES,
+        lnt_patience=TREES.patience,
     )
 
 
