@@ -131,13 +131,13 @@ def on_cluster(data, workers):
     from dask.sizeof import sizeof
     from distributed import get_task_stream
 
-    from pixhop import cluster
+    from pixhop import dask_cluster, dask_connection
     from pixhop.data.loading import load_dataset
     from pixhop.learn.pipeline import import_libraries, train
     from pixhop.options import Options
     from pixhop.report.evaluation import evaluate
 
-    sent, received, result = [], [], cluster.Cluster.result
+    sent, received, result = [], [], dask_cluster.Cluster.result
 
     def counted_result(self, future):
         received.append(sizeof(value := result(self, future)))
@@ -147,12 +147,12 @@ def on_cluster(data, workers):
         sent.append(len(packed))
         return submit(function, packed, *needs, key=key)
 
-    with dask_processes(workers) as client, cluster.connected(client):
+    with dask_processes(workers) as client, dask_connection.connected(client):
         dataset, submit = load_dataset(data), client.submit
         import_libraries(Options(), len(dataset.train), len(dataset.classes))
         train(dataset.train.take(slice(300)), dataset.classes, Options(preset="fast"))
         with (
-            mock.patch.object(cluster.Cluster, "result", counted_result),
+            mock.patch.object(dask_cluster.Cluster, "result", counted_result),
             mock.patch.object(client, "submit", counted_submit),
             get_task_stream(client) as stream,
         ):

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pixhop import cluster, threads
+from pixhop import dask_cluster, threads
 from pixhop.arrays import Array, Integers
 from pixhop.errors import require
 
@@ -62,12 +62,12 @@ class DaskArray:
 
     def __init__(self, array: Any) -> None:
         self.chunked, self.shape, self.dtype = array, array.shape, array.dtype
-        self._cluster = cluster.current()
+        self._cluster = dask_cluster.current()
 
     @staticmethod
     def settled(array: Any) -> Any:
         """The array with known lengths, which filtering leaves open."""
-        workers = cluster.current()
+        workers = dask_cluster.current()
         with workers.client.as_current() if workers else nullcontext():
             array = array.persist() if workers else array.copy()
             return array.compute_chunk_sizes() if math.isnan(array.size) else array
@@ -84,8 +84,8 @@ class DaskArray:
         return computed(np.stack([self.chunked.min(), self.chunked.max()]), self._cluster)
 
 
-def computed(values: Any, workers: cluster.Cluster | None) -> Any:
+def computed(values: Any, workers: dask_cluster.Cluster | None) -> Any:
     """A Dask array's values. Anything else is returned as it is."""
-    if not cluster.is_dask_array(values):
+    if not dask_cluster.is_dask_array(values):
         return values
     return workers.result(workers.client.compute(values)) if workers else values.compute()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from PIL import Image
 
-from pixhop import cluster, progress, threads
+from pixhop import dask_cluster, progress, threads
 from pixhop.arrays import Array, Integers, Pixels
 from pixhop.data import decoding, ranges
 from pixhop.data.decoding import PHOTO_SIDE, DamagedPictureError
@@ -101,9 +101,11 @@ class ListedPictures(Pictures):
 
     def survey(self, budget: int = KEPT_BYTES) -> dict[int, DamagedPictureError]:
         """Decode every picture to learn its facts, and keep up to `budget` bytes. Returns the errors by their rows."""
-        return self._survey(budget, cluster.current() if all(isinstance(item, File) for item in self.items) else None)
+        return self._survey(
+            budget, dask_cluster.current() if all(isinstance(item, File) for item in self.items) else None
+        )
 
-    def _survey(self, budget: int, workers: cluster.Cluster | None) -> dict[int, DamagedPictureError]:
+    def _survey(self, budget: int, workers: dask_cluster.Cluster | None) -> dict[int, DamagedPictureError]:
         facts, kept, damaged = np.zeros(len(self), _FACTS), np.full(len(self), None), {}
         spans = threads.spans(len(self), SLICE_ROWS // 4 if workers else _TASK_PICTURES)
         looks = (workers or threads).each(partial(_look, not workers), map(self.take, spans))

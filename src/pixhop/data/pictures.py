@@ -11,7 +11,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from pixhop import cluster, threads
+from pixhop import dask_cluster, threads
 from pixhop.arrays import Array, Integers, Pixels
 from pixhop.data import ranges
 from pixhop.data.lazy import DaskArray, DiskArray
@@ -128,7 +128,7 @@ class ArrayPictures(Pictures):
         if isinstance(self.array, np.ndarray):
             return _fingerprints(self)
         spans = threads.spans(max(len(self), 1), 8 * SLICE_ROWS)
-        return np.concatenate(list(cluster.each(_fingerprints, map(self.take, spans))))
+        return np.concatenate(list(dask_cluster.each(_fingerprints, map(self.take, spans))))
 
     @cached_property
     def _rows(self) -> Integers:
@@ -189,7 +189,7 @@ def as_pictures(X: Any, image_shape: Sequence[int] | None = None, white: float |
     """
     if isinstance(X, Pictures):
         return X
-    if cluster.is_dask_array(X) and X.dtype.kind not in "OUS":
+    if dask_cluster.is_dask_array(X) and X.dtype.kind not in "OUS":
         return array_pictures(DaskArray(four_axes(DaskArray.settled(X), image_shape)), white)
     if not isinstance(X, np.ndarray) or X.dtype.kind in "OUS":
         X = _array_or_list(X)

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from pixhop import cluster, threads
+from pixhop import dask_cluster, dask_connection, threads
 from pixhop.arrays import Array, Floats
 from pixhop.data.dataset import split_of
 from pixhop.data.lazy import computed
@@ -93,8 +93,8 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
 
         options = self._options()
         require(y is not None, f"{type(self).__name__} requires y to be passed, but the target y is None")
-        with threads.limited(self.n_jobs), cluster.connected(self.client, self.memory):
-            y, groups = (computed(column, cluster.current()) for column in (y, groups))
+        with threads.limited(self.n_jobs), dask_connection.connected(self.client, self.memory):
+            y, groups = (computed(column, dask_cluster.current()) for column in (y, groups))
             classes, labels = numbered(column_or_1d(y, warn=True))
             split = split_of(as_pictures(X, self.image_shape), labels, groups)
             model = train(split, tuple(classes.tolist()), options).model
@@ -115,7 +115,10 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         image_shape = self.image_shape
         if image_shape is None and getattr(X, "shape", ())[1:] == (math.prod(preparation.shape),):
             image_shape = preparation.shape
-        with threads.limited(self.n_jobs), cluster.connected(self.client if cluster.is_dask_array(X) else None):
+        with (
+            threads.limited(self.n_jobs),
+            dask_connection.connected(self.client if dask_cluster.is_dask_array(X) else None),
+        ):
             pictures = as_pictures(X, image_shape, preparation.white)
             return np.concatenate(list(probabilities_in_slices(self.model_, pictures)))
 

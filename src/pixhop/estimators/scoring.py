@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import partial
 
-from pixhop import cluster, progress
+from pixhop import dask_cluster, progress
 from pixhop.arrays import Floats
 from pixhop.data.pictures import Pictures, slices
 from pixhop.model.model import Model
@@ -13,7 +13,7 @@ def probabilities_in_slices(model: Model, pictures: Pictures) -> Iterable[Floats
     assert model.preparation
     spans = slices(len(pictures), model.preparation)
     return progress.track(
-        cluster.each(partial(_probabilities, model), map(pictures.take, spans)), "Scoring", len(spans)
+        dask_cluster.each(partial(_probabilities, model), map(pictures.take, spans)), "Scoring", len(spans)
     )
 
 

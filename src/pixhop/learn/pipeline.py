@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pixhop import cluster, threads
+from pixhop import dask_cluster, threads
 from pixhop.arrays import Floats
 from pixhop.data.dataset import Split
 from pixhop.data.splitting import held_out
@@ -86,7 +86,7 @@ def follow(
 @contextmanager
 def _kind_of_source(options: Options) -> Iterator[SourceKind]:
     """All that differs between training in memory, past memory and on a cluster."""
-    if workers := cluster.current():
+    if workers := dask_cluster.current():
         yield partial(ShardedSource, cluster=workers)
         return
     memory, usual = options.memory, _MORE_BYTES.get(options.preset, _USUAL_BYTES)

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from pixhop import progress, threads
 from pixhop.arrays import Array
-from pixhop.cluster import Cluster
+from pixhop.dask_cluster import Cluster
 from pixhop.learn.source import Batch, Part, Source, Statistic
 
 _SHARD_PARTS = 8  # a task costs Dask a few milliseconds, which is all that one batch's statistic may take

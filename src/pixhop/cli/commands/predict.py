@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
-from pixhop import cluster
+from pixhop import dask_cluster, dask_connection
 from pixhop.cli.options import Dask, Json, ModelFile, Threads, check_output, load_classifier
 from pixhop.cli.output import complain, printable, show
 from pixhop.spreadsheet import csv_text
@@ -56,7 +56,7 @@ def command(
     model, failed = load_classifier(model_file), False
     if explain:
         check_output(explain / _EXPLANATION)
-    context.with_resource(cluster.connected(dask))
+    context.with_resource(dask_connection.connected(dask))
     columns = ["path", "label", "confidence", "error", *(["explanation"] if explain else [])]
     for number, row in enumerate(_rows(model, paths, min_confidence, explain)):
         if "error" in row:
@@ -82,7 +82,7 @@ def _rows(model: "Model", paths: list[str], min_confidence: float, explain: Path
     numbers, given = count(1), set(map(Path, paths))
     inputs = {path.resolve() for path in given if explain}
     asked, named = tee(chunks(paths, model.preparation))
-    answers = cluster.each(partial(_answers, model, bool(explain)), asked)
+    answers = dask_cluster.each(partial(_answers, model, bool(explain)), asked)
     for pictures, (table, errors, pixels) in zip(named, answers, strict=True):
         for at, (name, probabilities) in enumerate(zip(pictures.names, table, strict=True)):
             if name.endswith(_EXPLANATION) and Path(name) not in given:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pixhop import cluster
+from pixhop import dask_connection
 from pixhop.cli.options import (
     Dask,
     Data,
@@ -88,7 +88,7 @@ def command(
     from pixhop.report.evaluation import evaluate
 
     check_output(report, data, test, output)
-    context.with_resource(cluster.connected(dask, memory))
+    context.with_resource(dask_connection.connected(dask, memory))
     kept_bytes = min(KEPT_BYTES, memory // 16) if memory else KEPT_BYTES
     dataset = load_dataset(data, test=test, group_by=group_by, label_column=label_column, kept_bytes=kept_bytes)
     if output is None:

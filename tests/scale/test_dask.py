@@ -18,7 +18,7 @@ from scale.small import X, at_stage, train_small, y
 from sklearn.base import clone
 
 import pixhop
-from pixhop import PixHopClassifier, PixhopError, cluster
+from pixhop import PixHopClassifier, PixhopError, dask_cluster, dask_connection
 from pixhop.cli.app import run
 from pixhop.learn.dft import dft_losses
 from pixhop.learn.lnt import NormalEquations
@@ -72,7 +72,7 @@ def assert_same_answers(classifier):
 def test_statistics_equal_those_of_one_process(two):
     table = X.reshape(len(X), -1).astype(np.float64)
     alone = sum((Source.of(table[rows], y[rows]) for rows in np.split(np.arange(900), 36)), Source(()))
-    spread = ShardedSource(alone.parts, cluster.Cluster(two.client)).kept()
+    spread = ShardedSource(alone.parts, dask_cluster.Cluster(two.client)).kept()
     held = two.client.who_has([part.shard for part in spread.parts])
     assert len({worker for workers in held.values() for worker in workers}) == 2
     for source in spread, ShardedSource(alone.parts * 4, spread.cluster):
@@ -126,19 +126,19 @@ def test_a_killed_worker_changes_nothing(two, monkeypatch, stage):
 
 def test_losing_every_worker_and_then_the_scheduler_is_an_error(processes, monkeypatch):
     train_small(monkeypatch)
-    monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(dask_cluster, "PATIENCE_SECONDS", 0)
     processes.with_workers(1)
     at_stage(monkeypatch, "Extracting features", lambda: [processes.kill_worker() for _ in list(processes.workers)])
     with pytest.raises(PixhopError, match="has no workers"):
         PixHopClassifier(client=processes.address).fit(X, y)
-    monkeypatch.setattr(cluster, "PATIENCE_SECONDS", 600)
+    monkeypatch.setattr(dask_cluster, "PATIENCE_SECONDS", 600)
     at_stage(monkeypatch, "Preparing pictures", processes.scheduler.kill, step=0)
     with pytest.raises(PixhopError, match="lost the connection"):
         PixHopClassifier(client=processes.address).fit(X, y)
 
 
 def test_an_unreachable_scheduler_is_one_line(monkeypatch, capfd, tmp_path):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(dask_connection, "CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"
@@ -150,8 +150,8 @@ def test_an_unreachable_scheduler_is_one_line(monkeypatch, capfd, tmp_path):
 def test_a_local_cluster_listens_on_loopback_only_and_ends():
     me = psutil.Process()
     before = set(me.children(recursive=True))
-    with pixhop.threads.limited(1), cluster.connected("local"):
-        assert list(cluster.each(abs, [-1, 2])) == [1, 2]
+    with pixhop.threads.limited(1), dask_connection.connected("local"):
+        assert list(dask_cluster.each(abs, [-1, 2])) == [1, 2]
         workers = [child for child in set(me.children(recursive=True)) - before if child.net_connections()]
         sockets = [each for process in [me, *workers] for each in process.net_connections()]
     assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}

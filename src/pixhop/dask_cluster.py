@@ -1,28 +1,24 @@
 """A Dask cluster, for the work that is cut into slices. Dask schedules it, and does again what a dead worker took."""
 
 import io
-import logging
 import pickle
 import secrets
-import signal
-import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 from pixhop import __version__, threads
-from pixhop.errors import PixhopError, import_extra, require
+from pixhop.errors import PixhopError, require
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CONNECT_SECONDS = 5
 PATIENCE_SECONDS = 30.0  # with no worker at all, which leaves time for one to be restarted
 _POLL_SECONDS = 1
 _FETCH_SECONDS = 30
@@ -40,6 +36,12 @@ class Cluster:
         """How many tasks can run at once."""
         with self._explained():
             return sum(self.client.nthreads().values())
+
+    def check_versions(self) -> None:
+        with self._explained():
+            versions = self.client.run(_version, on_error="return")
+        for worker, version in versions.items():
+            require(version == __version__, f"the Dask worker at {worker} needs pixhop {__version__}, not: {version}")
 
     def submit(self, work: Callable[[], Any], kind: str) -> Any:
         """Start `work`, and give its future. Futures and Dask arrays anywhere inside it arrive as their values.
@@ -133,81 +135,15 @@ def each(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
 
 
 @contextmanager
-def connected(client: Any, memory: int | None = None) -> Iterator[None]:
-    """Work on a cluster inside the block: a Client's, the one at an address, or a "local" one. None changes nothing.
-
-    The workers of a local cluster share `memory`.
-    """
-    if client is None:
-        yield
-        return
-    distributed = import_extra("distributed", "dask")
-    require(isinstance(client, str | distributed.Client), f'expected a Dask Client, an address or "local": {client!r}')
-    with ExitStack() as stack:
-        if isinstance(client, str):
-            stack.enter_context(_silenced("distributed"))
-            client = stack.enter_context(_local(memory) if client == "local" else _client_of(client))
-        cluster = Cluster(client)
-        with cluster._explained():
-            versions = client.run(_version, on_error="return")
-        for worker, version in versions.items():
-            require(version == __version__, f"the Dask worker at {worker} needs pixhop {__version__}, not: {version}")
-        stack.callback(_current.reset, _current.set(cluster))
-        yield
-
-
-def _client_of(address: str) -> Any:
-    from distributed import Client
-
-    require(address.strip(), "the Dask scheduler's address is empty")
-    try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise PixhopError(f"cannot reach a Dask scheduler at {address}: {error}") from error
-
-
-@contextmanager
-def _local(memory: int | None) -> Iterator[Any]:
-    """A worker process for each thread that may be used."""
-    import dask
-    from distributed import Client, LocalCluster
-
-    count, loopback = threads.count(), "127.0.0.1"
-    # Workers spill what passes their limit. One that paused there might never go on.
-    only_spill = {"distributed.worker.memory.pause": False, "distributed.worker.memory.terminate": False}
-    with (
-        tempfile.TemporaryDirectory(prefix="pixhop-") as folder,
-        dask.config.set(only_spill, temporary_directory=folder),
-        LocalCluster(
-            n_workers=count,
-            threads_per_worker=1,
-            memory_limit=memory // count if memory else "auto",
-            host=loopback,
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": f"{loopback}:0"},  # for the health page, which is always served
-            silence_logs=logging.CRITICAL,
-        ) as workers,
-        Client(workers, set_as_default=False) as client,
-    ):
-        client.run(_ignore_ctrl_c)
-        yield client
-
-
-def _ignore_ctrl_c() -> None:
-    """A terminal sends it to the workers too, which would each print a traceback before we close them."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-@contextmanager
-def _silenced(name: str) -> Iterator[None]:
-    """Dask logs with tracebacks what we report in one line."""
-    logger = logging.getLogger(name)
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
+def working_on(client: Any) -> Iterator[None]:
+    """Make a connected Client's cluster the current one, if its workers run this version of pixhop."""
+    cluster = Cluster(client)
+    cluster.check_versions()
+    token = _current.set(cluster)
     try:
         yield
     finally:
-        logger.setLevel(level)
+        _current.reset(token)
 
 
 def _version() -> str:
