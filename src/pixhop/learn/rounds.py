@@ -7,7 +7,6 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pixhop import threads
 from pixhop.arrays import Array, Floats, Integers
 from pixhop.learn.boosting import Curve, TreePlan
 from pixhop.learn.calibration import calibrated
@@ -150,8 +149,7 @@ def _table(generate: Callable[[Batch], Floats], new: Integers, raw: Integers, ba
 
 
 def _scores(decision: Round, classes: int, batch: Batch) -> Floats:
-    # Every tree visits every row, so a few rows at a time stay in the cache.
-    return np.concatenate([decision.scores(batch.x[span], classes) for span in threads.spans(len(batch.x), 64)])
+    return decision.scores(batch.x, classes)
 
 
 def _entropies(decision: Round, classes: int, batch: Batch) -> Floats:
