@@ -11,9 +11,9 @@ from PIL import Image
 
 from pixhop import PixhopError
 from pixhop.data import limits
+from pixhop.data.given import as_pictures
 from pixhop.data.lazy import DiskArray
 from pixhop.data.loading import load_dataset
-from pixhop.data.pictures import as_pictures
 
 FORMS = {
     "uint8": PIXELS,

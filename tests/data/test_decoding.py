@@ -12,7 +12,7 @@ from data.makers import png, saved, write
 from PIL import Image, ImageOps
 
 from pixhop import PixhopError, threads
-from pixhop.data.pictures import as_pictures
+from pixhop.data.given import as_pictures
 from pixhop.model.preparation import Preparation
 
 Y, X = np.mgrid[:24, :32]

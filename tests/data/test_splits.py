@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from pixhop import PixhopError
 from pixhop.data.dataset import class_numbers, split_of
+from pixhop.data.given import as_pictures
 from pixhop.data.loading import load_dataset
-from pixhop.data.pictures import as_pictures
 from pixhop.data.splitting import held_out
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from kinds import KINDS, model_of, pictures
 
-from pixhop.data.pictures import as_pictures
+from pixhop.data.given import as_pictures
 from pixhop.export.rounding import is_rounding
 from pixhop.export.runners import Answers
 from pixhop.export.verification import verify

@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import load_digits
 
 from pixhop.data.dataset import split_of
-from pixhop.data.pictures import as_pictures
+from pixhop.data.given import as_pictures
 from pixhop.learn.paper import paper_recipe
 from pixhop.learn.pipeline import train
 from pixhop.learn.source import Source

@@ -4,7 +4,7 @@ from drawn import SHAPES, signs, weaves
 from sklearn.linear_model import Ridge
 
 from pixhop.data.dataset import split_of
-from pixhop.data.pictures import as_pictures
+from pixhop.data.given import as_pictures
 from pixhop.learn.geometry import working_sizes
 from pixhop.learn.survey import _PENALTY, _left_out_scores, survey
 from pixhop.options import Options

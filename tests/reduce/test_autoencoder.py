@@ -9,7 +9,7 @@ pytest.importorskip("jax")
 
 import jax
 
-from pixhop.data.pictures import as_pictures
+from pixhop.data.given import as_pictures
 from pixhop.reduce import autoencoder
 from pixhop.reduce.agreement import agreement
 from pixhop.reduce.inputs import prepared, unreduced

@@ -9,8 +9,8 @@ from sklearn.datasets import load_digits, make_blobs
 
 from pixhop import PixhopError
 from pixhop.cli.app import run
+from pixhop.data.given import as_pictures
 from pixhop.data.loading import load_dataset
-from pixhop.data.pictures import as_pictures
 from pixhop.reduce.labelling import DOUBTFUL, Survey
 from pixhop.reduce.workbook import Workbook
 

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from pixhop.data.dataset import split_of
-from pixhop.data.pictures import as_pictures
+from pixhop.data.given import as_pictures
 from pixhop.report.baseline import stratified_rows
 from pixhop.report.evaluation import Evaluation, evaluate
 

@@ -12,9 +12,9 @@ from scale.small import GREY, X, at_stage, train_small, y
 from pixhop import PixHopClassifier, PixhopError
 from pixhop.cli.app import run
 from pixhop.data.dataset import split_of
+from pixhop.data.given import as_pictures
 from pixhop.data.lazy import DiskArray
 from pixhop.data.loading import load_dataset
-from pixhop.data.pictures import as_pictures
 from pixhop.learn import boosting, pipeline, rounds, source
 from pixhop.learn.spilling import spilling
 

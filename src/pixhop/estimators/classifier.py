@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from pixhop import dask_cluster, dask_connection, threads
 from pixhop.arrays import Array, Floats
 from pixhop.data.dataset import split_of
+from pixhop.data.given import as_pictures
 from pixhop.data.lazy import computed
-from pixhop.data.pictures import as_pictures
 from pixhop.errors import require
 from pixhop.estimators.scoring import probabilities_in_slices
 from pixhop.estimators.tables import numbered, seed_of

@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from pixhop import threads
 from pixhop.arrays import Floats
-from pixhop.data.pictures import Pictures, as_pictures, slices
+from pixhop.data.given import as_pictures
+from pixhop.data.pictures import Pictures, slices
 from pixhop.errors import require
 from pixhop.estimators.tables import check_count
 from pixhop.model.model import Extractor, Model

@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from pixhop import threads
 from pixhop.arrays import Floats
-from pixhop.data.pictures import Pictures, as_pictures
+from pixhop.data.given import as_pictures
+from pixhop.data.pictures import Pictures
 from pixhop.errors import require
 from pixhop.model import file
 from pixhop.model.model import Model
