@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from pixhop.data import named
+from pixhop.data.dataset import Problem
 from pixhop.data.decoding import is_picture
 from pixhop.data.listed import ListedPictures
 from pixhop.data.readers import idx, sheet
@@ -90,24 +91,23 @@ def _read_files(files: Tree, tree: Tree, request: Request, *, shards: bool = Fal
     by_split: dict[str | None, list[File]] = defaultdict(list)
     for name, file in files.items():
         by_split[split_within(name)].append(file)
-    if len(by_split) > 1:
-        unnamed = by_split.pop(None, [])
-        if "train" not in by_split and len(unnamed) == 1 and _MANIFEST.fullmatch(Path(unnamed[0].path).name):
-            by_split["train"] = unnamed
     found = []
+    if len(by_split) > 1 and (unnamed := by_split.pop(None, None)) and "train" not in by_split:
+        if len(unnamed) == 1 and _MANIFEST.fullmatch(Path(unnamed[0].path).name):
+            by_split["train"] = unnamed
+        else:  # these may well be the training data
+            names = tuple(file.path for file in unnamed)
+            found.append(Contents({}, problems=[Problem("ignored", "left out files whose names tell no split", names)]))
     for split, group in by_split.items():
-        if all(file.path.lower().endswith(".parquet") for file in group):
-            require(len({Path(file.path).parent for file in group}) == 1, _several(request, group))
+        paths, several = [Path(file.path) for file in group], request.several_sets(group[0], group[-1])
+        if all(path.suffix.lower() == ".parquet" for path in paths):
+            require(len({path.parent for path in paths}) == 1, several)
             found.append(read_parquet(group, request, split or "train"))
         else:
-            copies = len({(Path(file.path).name, file.size()) for file in group}) == 1  # as Kaggle's zips often hold
-            require(shards or copies, _several(request, group))
-            found.extend(_read_file(file, tree, request, split or "train") for file in (group if shards else group[:1]))
+            require(shards or len({path.name for path in paths}) == 1, several)
+            wanted = group if shards else [request.one_copy(group)]
+            found.extend(_read_file(file, tree, request, split or "train") for file in wanted)
     return _joined(found, request)
-
-
-def _several(request: Request, files: list[File]) -> str:
-    return f"{request.spec} holds several sets, such as {files[0].path} and {files[-1].path}: name one"
 
 
 def _read_file(file: File, tree: Tree, request: Request, split: str) -> Contents:

@@ -1,5 +1,6 @@
 """Files wherever they lie: in a folder, a zip or a tar. Nothing is ever unpacked to the disk."""
 
+import hashlib
 import io
 import lzma
 import os
@@ -49,6 +50,10 @@ class File:
         """Enough of the first bytes to tell a format."""
         with self.open() as stream:
             return stream.read(_START)
+
+    def digest(self) -> bytes:
+        with reading(self.path), self.open() as stream:
+            return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """CIFAR-10's binary batches: a record is a label, and then the red, green and blue planes."""
 
 import re
+from collections import defaultdict
 
 import numpy as np
 
@@ -17,7 +18,11 @@ def read_cifar(tree: Tree, request: Request) -> Contents | None:
     matches = [(match, file) for name, file in tree.items() if "_batch" in name and (match := _BATCH.search(name))]
     if not matches:
         return None
-    batches = {match[1]: file for match, file in matches if match[2]}
+    copies = defaultdict(list)
+    for match, file in matches:
+        if match[2]:
+            copies[match[1]].append(file)
+    batches = {name: request.one_copy(files) for name, files in copies.items()}
     require(batches, f"{request.spec} is CIFAR's Python version, whose pickles can run code: get the binary version")
     meta = next((file for name, file in tree.items() if name.endswith("batches.meta.txt")), None)
     classes = _classes(meta) if meta else list(range(10))

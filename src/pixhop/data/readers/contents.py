@@ -12,6 +12,7 @@ from pixhop.arrays import Array
 from pixhop.data.dataset import Label, Problem
 from pixhop.data.lazy import DiskArray
 from pixhop.data.pictures import ArrayPictures, array_pictures, four_axes
+from pixhop.data.storage import File
 from pixhop.errors import PixhopError, require
 
 SPLITS = ("train", "validation", "test")
@@ -44,6 +45,15 @@ class Request:
 
     def origin(self, split: str) -> str:
         return f"{self.spec}#{split}:"
+
+    def several_sets(self, one: File, other: File) -> str:
+        return f"{self.spec} holds several sets, such as {one.path} and {other.path}: name one"
+
+    def one_copy(self, files: Sequence[File], digest: Callable[[File], object] = File.digest) -> File:
+        """One of some files with the same name. Kaggle's zips often hold copies, but two sets can share names too."""
+        for other in files[1:]:
+            require(digest(other) == digest(files[0]), self.several_sets(files[0], other))
+        return files[0]
 
     def pictures(self, array: Array, split: str, path: str) -> ArrayPictures:
         try:

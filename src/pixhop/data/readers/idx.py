@@ -3,11 +3,13 @@
 import gzip
 import math
 import re
+from collections import defaultdict
 
 import numpy as np
 
 from pixhop.arrays import Array
 from pixhop.data import limits
+from pixhop.data.pictures import fingerprint
 from pixhop.data.readers.contents import Contents, Part, Request, split_within
 from pixhop.data.storage import File, Tree, reading
 from pixhop.errors import require
@@ -18,11 +20,7 @@ _UNSIGNED_BYTES = b"\0\0\x08"
 
 
 def read_idx(tree: Tree, request: Request) -> Contents | None:
-    images: dict[str, File] = {}
-    labels: dict[str, File] = {}
-    for name, file in tree.items():
-        if name.lower().endswith(("ubyte", "ubyte.gz")) and (match := NAME.search(name)):
-            (images if "3" in match[2] else labels).setdefault(match[1], file)
+    images, labels = _files(tree, request, 3), _files(tree, request, 1)
     parts: dict[str, Part] = {}
     for prefix, file in images.items():
         split = split_within(prefix) or "train"
@@ -35,6 +33,18 @@ def read_idx(tree: Tree, request: Request) -> Contents | None:
     for prefix in labels.keys() - images.keys():
         require(not images, f"{labels[prefix].path} has no file of images beside it")
     return Contents(parts) if parts else None
+
+
+def _files(tree: Tree, request: Request, axes: int) -> dict[str, File]:
+    """The files of pictures or of labels, by what their names start with."""
+    found: dict[str, dict[str, File]] = defaultdict(dict)
+    for name, file in tree.items():
+        if name.lower().endswith(("ubyte", "ubyte.gz")) and (match := NAME.search(name)) and str(axes) in match[2]:
+            found[match[1]].setdefault(name[: match.start()], file)  # one a folder: the other is its packed twin
+    return {
+        prefix: request.one_copy(list(files.values()), lambda file: fingerprint(_array(file, axes)))
+        for prefix, files in found.items()
+    }
 
 
 def _array(file: File, axes: int) -> Array:
