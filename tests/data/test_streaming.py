@@ -3,6 +3,7 @@ import pytest
 from data.makers import GREY, PIXELS, class_files, npz, saved, write, zipped
 
 from pixhop import PixhopError
+from pixhop.data.loading import load_dataset
 from pixhop.data.streaming import chunks
 
 
@@ -22,3 +23,9 @@ def test_a_missing_path_stops_it_before_any_result(tmp_path):
     write(tmp_path, {"one.png": saved(PIXELS[0])})
     with pytest.raises(PixhopError, match=r"two\.png: no such file"):
         next(chunks([tmp_path / "one.png", tmp_path / "two.png"], GREY))
+
+
+def test_one_cifar_batch_is_a_set_with_its_class_names(tmp_path):
+    path = write(tmp_path, {"data_batch_1.bin": bytes(2 * 3073), "batches.meta.txt": "ship\n"}) / "data_batch_1.bin"
+    [chunk] = chunks([path], GREY)
+    assert len(chunk) == 2 and load_dataset(path).classes == ("ship",)

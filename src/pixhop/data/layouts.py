@@ -12,18 +12,17 @@ from pixhop.data import named
 from pixhop.data.dataset import Problem
 from pixhop.data.decoding import is_picture
 from pixhop.data.listed import ListedPictures
-from pixhop.data.readers import idx, sheet
-from pixhop.data.readers.cifar import read_cifar
+from pixhop.data.readers import cifar, idx, sheet
 from pixhop.data.readers.contents import Contents, Part, Request, split_within
 from pixhop.data.readers.folders import read_folders
 from pixhop.data.readers.manifest import manifest_layout, read_manifest
 from pixhop.data.readers.npz import read_npz
 from pixhop.data.readers.numbers import read_numbers
 from pixhop.data.readers.parquet import read_parquet
-from pixhop.data.storage import File, Tree, listed
+from pixhop.data.storage import File, Tree, is_archive, listed
 from pixhop.errors import PixhopError, require
 
-DATA_FILE = re.compile(r"\.(np[yz]|parquet|[ct]sv(\.gz)?)$", re.IGNORECASE)
+_DATA_FILE = re.compile(r"\.(np[yz]|parquet|[ct]sv(\.gz)?)$", re.IGNORECASE)
 
 _MANIFEST = re.compile(r"(labels?|manifest|annotations?|train_?labels)\.csv", re.IGNORECASE)
 
@@ -33,16 +32,22 @@ def read(request: Request, tree: Tree | None = None) -> Contents:
     return _read(replace(request, follow=lambda spec: _read(Request(spec))), tree)
 
 
+def is_data_file(path: str) -> bool:
+    """Whether a file's name says that it holds a whole set."""
+    name = Path(path).name
+    return is_archive(name) or any(pattern.search(name) for pattern in (_DATA_FILE, idx.NAME, cifar.NAME))
+
+
 def _read(request: Request, tree: Tree | None = None) -> Contents:
     spec = request.spec
     if tree is None:
         if spec == "digits" and named.is_named(spec):
             return named.digits(request)
         tree = _tree(spec)
-    if contents := idx.read_idx(tree, request) or read_cifar(tree, request):
+    if contents := idx.read_idx(tree, request) or cifar.read_cifar(tree, request):
         return contents
     pictures = {name: file for name, file in tree.items() if is_picture(file)}
-    others = {name: file for name, file in tree.items() if name not in pictures and DATA_FILE.search(name)}
+    others = {name: file for name, file in tree.items() if name not in pictures and _DATA_FILE.search(name)}
     if not pictures:
         text = {name: file for name, file in tree.items() if file.path == spec and name.endswith((".txt", ".data"))}
         require(others or text, f"{spec} holds no pictures, and no data in a layout that pixhop reads")
@@ -66,7 +71,7 @@ def _tree(spec: str) -> Tree:
     require(spec and path.exists(), f"{spec}: no such file or folder (the named sets are {', '.join(named.NAMES)})")
     if path.is_file() and (match := idx.NAME.search(path.name)):
         return {file.name: File(str(file)) for file in path.parent.iterdir() if _same_set(file.name, match)}
-    if path.name == "test_batch.bin" and (meta := path.with_name("batches.meta.txt")).exists():
+    if cifar.NAME.search(path.name) and (meta := path.with_name("batches.meta.txt")).exists():
         return listed(spec) | listed(str(meta))
     return listed(spec)
 

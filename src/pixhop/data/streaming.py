@@ -10,7 +10,6 @@ from pixhop.data import layouts, named
 from pixhop.data.decoding import is_picture
 from pixhop.data.listed import listed_pictures
 from pixhop.data.pictures import Pictures, slice_rows
-from pixhop.data.readers import idx
 from pixhop.data.readers.contents import Request
 from pixhop.data.storage import is_archive, listed
 from pixhop.errors import require
@@ -41,5 +40,4 @@ def pictures_under(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Pictures
 
 
 def _is_one_picture(spec: str) -> bool:
-    is_data = is_archive(spec) or layouts.DATA_FILE.search(spec) or idx.NAME.search(spec) or spec.endswith("_batch.bin")
-    return Path(spec).is_file() and not is_data
+    return Path(spec).is_file() and not layouts.is_data_file(spec)

@@ -10,12 +10,12 @@ from pixhop.data.readers.contents import Contents, Part, Request
 from pixhop.data.storage import File, Tree, reading
 from pixhop.errors import require
 
-_BATCH = re.compile(r"(?:^|/)(data_batch_\d+|test_batch)(\.bin)?$")
+NAME = re.compile(r"(?:^|/)(data_batch_\d+|test_batch)(\.bin)?$")
 _RECORD = 1 + 3 * 32 * 32
 
 
 def read_cifar(tree: Tree, request: Request) -> Contents | None:
-    matches = [(match, file) for name, file in tree.items() if "_batch" in name and (match := _BATCH.search(name))]
+    matches = [(match, file) for name, file in tree.items() if "_batch" in name and (match := NAME.search(name))]
     if not matches:
         return None
     copies = defaultdict(list)
