@@ -85,6 +85,12 @@ def test_refused(given, white, message):
         as_pictures(given, white=white).prepared(replace(GREY, white=white or 255))
 
 
+def test_a_files_range_is_checked_even_where_it_has_the_working_size(tmp_path):
+    np.savez(tmp_path / "a.npz", x=PIXELS // 16)
+    with pytest.raises(PixhopError, match="as floats"):
+        load_dataset(tmp_path / "a.npz").train.inputs.prepared(replace(GREY, white=16))
+
+
 def test_a_large_npz_stays_on_the_disk_and_a_part_pickles_small(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "FREE_BYTES", 10_000)
     np.savez(tmp_path / "a.npz", x=np.tile(PIXELS, (100, 1, 1)))

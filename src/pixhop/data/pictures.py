@@ -104,6 +104,8 @@ class ArrayPictures(Pictures):
 
     def prepared(self, preparation: Preparation) -> Pixels:
         array, white = self.array, preparation.white
+        if white != self.known_white:
+            ranges.check_range(_bounds(array), white)
         if array.dtype == np.uint8 and array.shape[1:] == preparation.shape:
             return np.ascontiguousarray(self._read(slice(None)))
         output = np.empty((len(self), *preparation.shape), np.uint8)
@@ -111,8 +113,6 @@ class ArrayPictures(Pictures):
         def fill(span: slice) -> None:
             output[span] = preparation.prepare(ranges.as_bytes(self._read(span), white))
 
-        if white != self.known_white:
-            ranges.check_range(_bounds(array), white)
         for _ in threads.each(fill, self._spans()):
             pass
         return output
