@@ -88,6 +88,12 @@ def test_a_saved_reducer_of_colour_pictures_gives_the_same_codes(method, tmp_pat
     np.testing.assert_array_equal(loaded.transform(pictures), reducer.transform(pictures))
 
 
+def test_a_saved_reducer_remembers_the_shape_of_flat_rows(tmp_path):
+    reducer = Reducer("pca", 3, size=(4, 16), image_shape=(8, 8)).fit(TABLE)
+    reducer.save(tmp_path / "r.pixhop")
+    np.testing.assert_array_equal(pixhop.load(tmp_path / "r.pixhop").transform(TABLE), reducer.transform(TABLE))
+
+
 def test_all_components_rebuild_the_pictures():
     reducer = Reducer("pca", 64, image_shape=(8, 8)).fit(TABLE)
     rebuilt = reducer.inverse_transform(reducer.transform(TABLE))

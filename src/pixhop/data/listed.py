@@ -101,9 +101,8 @@ class ListedPictures(Pictures):
 
     def survey(self, budget: int = KEPT_BYTES) -> dict[int, DamagedPictureError]:
         """Decode every picture to learn its facts, and keep up to `budget` bytes. Returns the errors by their rows."""
-        return self._survey(
-            budget, dask_cluster.current() if all(isinstance(item, File) for item in self.items) else None
-        )
+        all_files = all(isinstance(item, File) for item in self.items)
+        return self._survey(budget, dask_cluster.current() if all_files else None)
 
     def _survey(self, budget: int, workers: dask_cluster.Cluster | None) -> dict[int, DamagedPictureError]:
         facts, kept, damaged = np.zeros(len(self), _FACTS), np.full(len(self), None), {}

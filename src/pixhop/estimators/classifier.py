@@ -1,10 +1,7 @@
 """The classifier, as scikit-learn expects one."""
 
 import copy
-import math
 import os
-from dataclasses import replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -18,8 +15,10 @@ from pixhop.data.dataset import split_of
 from pixhop.data.given import as_pictures
 from pixhop.data.lazy import computed
 from pixhop.errors import require
+from pixhop.estimators.inputs import pictures_for
+from pixhop.estimators.parameters import remembered, seed_of, size_of, with_image_shape
 from pixhop.estimators.scoring import probabilities_in_slices
-from pixhop.estimators.tables import numbered, seed_of
+from pixhop.estimators.tables import numbered
 from pixhop.model import file
 from pixhop.model.model import Model
 from pixhop.options import LntKind, Options, Preset
@@ -98,9 +97,7 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
             classes, labels = numbered(column_or_1d(y, warn=True))
             split = split_of(as_pictures(X, self.image_shape), labels, groups)
             model = train(split, tuple(classes.tolist()), options).model
-        if self.image_shape is not None:
-            model = replace(model, settings={**model.settings, "image_shape": "x".join(map(str, self.image_shape))})
-        self.model_, self.classes_ = model, classes
+        self.model_, self.classes_ = with_image_shape(model, self.image_shape), classes
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -112,14 +109,9 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
             pixels = X[..., None] if X.ndim == 3 else X
             if pixels.shape == (1, *preparation.shape):
                 return self.model_.probabilities(pixels)
-        image_shape = self.image_shape
-        if image_shape is None and getattr(X, "shape", ())[1:] == (math.prod(preparation.shape),):
-            image_shape = preparation.shape
-        with (
-            threads.limited(self.n_jobs),
-            dask_connection.connected(self.client if dask_cluster.is_dask_array(X) else None),
-        ):
-            pictures = as_pictures(X, image_shape, preparation.white)
+        client = self.client if dask_cluster.is_dask_array(X) else None
+        with threads.limited(self.n_jobs), dask_connection.connected(client):
+            pictures = pictures_for(preparation, X, self.image_shape)
             return np.concatenate(list(probabilities_in_slices(self.model_, pictures)))
 
     def predict(self, X: Any) -> Array:
@@ -135,12 +127,8 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
     def from_model(cls, model: Model) -> Self:
         """A fitted classifier, with the parameters that the model remembers."""
         assert model.preparation
-        settings: dict[str, Any] = {**model.settings, "random_state": model.settings.get("seed", 0)}
-        for name in settings.keys() & {"image_shape", "size"}:
-            settings[name] = tuple(map(int, str(settings[name]).split("x")))
-        settings["crop"] = model.preparation.crop
-        classifier = cls(**{name: settings[name] for name in cls._get_param_names() if name in settings})
-        classifier.model_, classifier.classes_ = model, np.array(model.classes)
+        classifier = remembered(cls, model, crop=model.preparation.crop)
+        classifier.classes_ = np.array(model.classes)
         return classifier
 
     def __getstate__(self) -> dict[str, Any]:
@@ -157,12 +145,9 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _options(self) -> Options:
-        sides: Any = self.size if isinstance(self.size, tuple | list) else (self.size, self.size)
-        whole = len(sides) == 2 and all(isinstance(side, Integral) for side in sides)
-        require(self.size is None or whole, f"size is a number of pixels or (height, width), not {self.size!r}")
         return Options(
             preset=self.preset,
-            size=(int(sides[0]), int(sides[1])) if whole else None,
+            size=size_of(self.size),
             crop=bool(self.crop),
             seed=seed_of(self.random_state),
             max_flash=self.max_flash,

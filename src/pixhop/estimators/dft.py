@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pixhop.arrays import Array
 from pixhop.errors import require
-from pixhop.estimators.tables import FLOATS, check_count, numbered
+from pixhop.estimators.parameters import check_count
+from pixhop.estimators.tables import FLOATS, numbered
 from pixhop.learn.dft import dft_losses, elbow
 from pixhop.learn.source import Source
 

@@ -1,6 +1,5 @@
 """What the transformers from pictures to features share."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,11 @@ from pixhop.arrays import Floats
 from pixhop.data.given import as_pictures
 from pixhop.data.pictures import Pictures, slices
 from pixhop.errors import require
-from pixhop.estimators.tables import check_count
+from pixhop.estimators.inputs import pictures_for
+from pixhop.estimators.parameters import size_of
 from pixhop.model.model import Extractor, Model
 from pixhop.model.preparation import Preparation
+from pixhop.reduce.inputs import sized
 
 MAX_FEATURES = 1 << 22
 
@@ -50,21 +51,12 @@ class PictureTransformer(TransformerMixin, BaseEstimator):
         return self.model_.preparation
 
     def _pictures(self, X: Any) -> Pictures:
-        """Pictures to transform. Flat rows of the fitted size need no `image_shape`."""
-        shape = self._preparation.shape
-        flat = getattr(X, "shape", ())[1:] == (math.prod(shape),)
-        return as_pictures(X, self.image_shape or (shape if flat else None), self._preparation.white)
+        return pictures_for(self._preparation, X, self.image_shape)
 
     def _training_pictures(self, X: Any) -> tuple[Pictures, Preparation]:
         pictures = as_pictures(X, self.image_shape)
         require(len(pictures), "there are no pictures")
-        size: Any = pictures.shape[:2] if self.size is None else self.size
-        sides = size if isinstance(size, tuple | list) else (size, size)
-        require(len(sides) == 2, f"size is a number of pixels or (height, width), not {size!r}")
-        for side in sides:
-            check_count(side, "size")
-        height, width = map(int, sides)
-        preparation = Preparation(height=height, width=width, channels=pictures.shape[2], white=pictures.white)
+        preparation = sized(pictures, *(size_of(self.size) or pictures.shape[:2]))
         preparation.check()
         return pictures, preparation
 

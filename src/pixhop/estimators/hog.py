@@ -7,7 +7,7 @@ import numpy as np
 
 from pixhop.arrays import Array
 from pixhop.estimators.extracting import PictureTransformer
-from pixhop.estimators.tables import check_count
+from pixhop.estimators.parameters import check_count
 from pixhop.model.hog import Hog
 from pixhop.model.model import Extractor
 

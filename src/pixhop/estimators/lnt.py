@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pixhop import threads
 from pixhop.arrays import Array
 from pixhop.errors import require
-from pixhop.estimators.tables import FLOATS, check_count, numbered, precise_rows, seed_of
+from pixhop.estimators.parameters import check_count, seed_of
+from pixhop.estimators.tables import FLOATS, numbered, precise_rows
 from pixhop.learn.lnt import NormalEquations, SplitLnt, class_splits
 from pixhop.learn.ridge import GroupSums
 from pixhop.learn.subclasses import Subclasses

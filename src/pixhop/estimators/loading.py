@@ -4,14 +4,25 @@ import os
 from typing import Any
 
 from pixhop.estimators.classifier import PixHopClassifier
+from pixhop.estimators.parameters import remembered
 from pixhop.model.file import load_model
+from pixhop.model.model import Model
+from pixhop.reduce.inputs import code_width
 
 
 def load(path: str | os.PathLike[str]) -> Any:
     """A fitted `PixHopClassifier`, or a fitted reducer if that is what the file holds."""
     model = load_model(path)
-    if model.rounds:
-        return PixHopClassifier.from_model(model)
-    from pixhop.estimators.reducer import from_model
+    return PixHopClassifier.from_model(model) if model.rounds else _reducer(model)
 
-    return from_model(model)
+
+def _reducer(model: Model) -> Any:
+    from pixhop.estimators.autoencoder import AutoEncoder
+    from pixhop.estimators.reducer import Reducer
+
+    kind = AutoEncoder if model.settings.get("method") == "autoencoder" else Reducer
+    size = model.preparation.shape[:2] if model.preparation else None
+    reducer = remembered(kind, model, dims=model.settings.get("share", code_width(model)), size=size)
+    if not model.preparation:
+        reducer.n_features_in_ = model.table_width
+    return reducer

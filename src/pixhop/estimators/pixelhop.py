@@ -10,7 +10,7 @@ from pixhop import threads
 from pixhop.arrays import Array, Floats
 from pixhop.errors import require
 from pixhop.estimators.extracting import PictureTransformer
-from pixhop.estimators.tables import check_count, seed_of
+from pixhop.estimators.parameters import check_count, seed_of
 from pixhop.learn.channelwise import ChannelwisePlan
 from pixhop.learn.saab import kernel_name
 from pixhop.learn.source import Source

@@ -10,7 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pixhop import threads
 from pixhop.arrays import Array
 from pixhop.errors import require
-from pixhop.estimators.tables import FLOATS, check_count, precise_rows
+from pixhop.estimators.parameters import check_count
+from pixhop.estimators.tables import FLOATS, precise_rows
 from pixhop.learn.saab import kernel_name, saab_kernels
 from pixhop.learn.source import Batch
 from pixhop.learn.statistics import Moments

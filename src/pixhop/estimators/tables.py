@@ -1,10 +1,6 @@
 """What the estimators that take tables share: checks, and sources of rows."""
 
-from numbers import Integral
-from typing import Any
-
 import numpy as np
-from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 
 from pixhop.arrays import Array, Integers
@@ -33,17 +29,6 @@ def precise_rows(table: Array, labels: Integers | None = None) -> Source:
 def check_width(table: Array) -> None:
     width = table.shape[1]
     require(width <= MAX_COLUMNS, f"{width:,} columns are more than {MAX_COLUMNS:,}: select or reduce them first")
-
-
-def seed_of(random_state: Any) -> int:
-    state = check_random_state(random_state)
-    return int(random_state if isinstance(random_state, Integral) else state.randint(2**31 - 1))
-
-
-def check_count(value: Any, name: str, least: int = 1, optional: bool = False) -> None:
-    whole = isinstance(value, Integral) and not isinstance(value, bool)
-    valid = (optional and value is None) or (whole and value >= least)
-    require(valid, f"{name} must be a whole number of at least {least}, not {value!r}")
 
 
 def _as_float64(batch: Batch) -> Array:

@@ -11,7 +11,8 @@ from pixhop import threads
 from pixhop.arrays import Array, Floats
 from pixhop.data.splitting import held_out
 from pixhop.errors import require
-from pixhop.estimators.tables import check_count, check_width, numbered, seed_of
+from pixhop.estimators.parameters import check_count, seed_of
+from pixhop.estimators.tables import check_width, numbered
 from pixhop.learn import paper
 from pixhop.learn.boosting import TreePlan
 from pixhop.learn.rounds import DecisionPlan, RoundPlan
