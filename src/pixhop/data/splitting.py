@@ -1,8 +1,33 @@
 """Holding out a part of the data without letting anything leak into it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from pixhop.arrays import Array, Integers
+from pixhop.data.dataset import Dataset, Split
+from pixhop.errors import require
+
+_SCORED_SHARE = 0.2
+
+
+class Roles(NamedTuple):
+    train: Split
+    validation: Split | None  # may guide training
+    scored: Split  # never does
+    part: str  # what the scored rows are called
+
+
+def roles(dataset: Dataset, seed: int) -> Roles:
+    """Score on the test split, or else on the validation split, or else on a fifth that is held out."""
+    train = dataset.train
+    if dataset.test:
+        return Roles(train, dataset.validation, dataset.test, "test")
+    if dataset.validation:
+        return Roles(train, None, dataset.validation, "validation")
+    held = held_out(train.labels, train.groups, _SCORED_SHARE, seed)
+    require(held.any(), f"{dataset.name}: no class has a second row or group to hold out: add some, or give --test")
+    return Roles(train.take(~held), None, train.take(held), "held-out")
 
 
 def held_out(labels: Integers | None, groups: Integers | None, share: float, seed: int) -> Array:

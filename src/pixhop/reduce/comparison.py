@@ -7,15 +7,13 @@ from typing import NamedTuple
 
 from pixhop import progress
 from pixhop.data.dataset import Dataset, Split
-from pixhop.data.splitting import held_out
+from pixhop.data.splitting import roles
 from pixhop.errors import require
 from pixhop.model.model import Model
 from pixhop.reduce.inputs import encoded, unreduced
 from pixhop.reduce.learners import LEARNERS, Score, Tables, scores
 from pixhop.reduce.plan import Kernel, Plan
 from pixhop.reduce.reducers import fit_reducer
-
-_HELD_OUT = 0.2
 
 
 class Pair(NamedTuple):
@@ -38,7 +36,8 @@ class Comparison:
 
 def compare(dataset: Dataset, plan: Plan, kernels: Sequence[Kernel], time_limit: float) -> Comparison:
     """The reducer sees the training rows alone."""
-    train, scored, part = _splits(dataset, plan.seed)
+    require(len(dataset.classes) > 1, "comparing needs two classes or more: give class folders, or --label-column")
+    train, _, scored, part = roles(dataset, plan.seed)
     start = time.perf_counter()
     model = fit_reducer(train.inputs, train.labels, plan)
     reduced = tables(model, train, scored)
@@ -58,14 +57,3 @@ def compare(dataset: Dataset, plan: Plan, kernels: Sequence[Kernel], time_limit:
 def tables(model: Model, train: Split, scored: Split) -> Tables:
     assert train.labels is not None and scored.labels is not None
     return Tables(encoded(model, train.inputs), train.labels, encoded(model, scored.inputs), scored.labels)
-
-
-def _splits(dataset: Dataset, seed: int) -> tuple[Split, Split, str]:
-    train = dataset.train
-    require(len(dataset.classes) > 1, "comparing needs two classes or more: give class folders, or --label-column")
-    for scored, part in (dataset.test, "test"), (dataset.validation, "validation"):
-        if scored:
-            return train, scored, part
-    held = held_out(train.labels, train.groups, _HELD_OUT, seed)
-    require(held.any(), "no class has a second row or group to hold out: add some, or give --test")
-    return train.take(~held), train.take(held), "held-out"

@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -26,11 +26,6 @@ from pixhop.cli.output import show, warn
 from pixhop.errors import PixhopError, require
 from pixhop.options import LntKind, Options, Preset
 from pixhop.report.wording import percent
-
-if TYPE_CHECKING:
-    from pixhop.data.dataset import Dataset, Split
-
-_HELD_OUT = 0.2
 
 
 def command(
@@ -82,6 +77,7 @@ def command(
 
     from pixhop.data.loading import load_dataset
     from pixhop.data.pictures import KEPT_BYTES
+    from pixhop.data.splitting import roles
     from pixhop.learn.pipeline import import_libraries, train
     from pixhop.learn.spilling import resident_bytes
     from pixhop.model.file import save
@@ -95,7 +91,9 @@ def command(
         output = Path(f"{dataset.name}.pixhop")
         check_output(output, data, test, report)
     warn(*dataset.problems)
-    training, validation, scored, part = _parts(dataset, data, seed)
+    require(dataset.classes, f"{data}: the pictures have no labels: put each class in a folder of its own")
+    require(len(dataset.classes) > 1, f"{data}: there is only one class, and training needs two or more")
+    training, validation, scored, part = roles(dataset, seed)
 
     import_libraries(options, len(training), len(dataset.classes))
     options = replace(options, paper_set=dataset.name, memory=memory and max(memory - resident_bytes(), 1))
@@ -124,19 +122,3 @@ def command(
         write_report(report, findings)
         lines.append(f"Wrote {report}")
     show({**evaluation.summary(), **result, "problems": [vars(each) for each in dataset.problems]}, as_json, lines)
-
-
-def _parts(dataset: "Dataset", data: str, seed: int) -> tuple["Split", "Split | None", "Split", str]:
-    """The pictures to train on, to validate on and to score on, and what the last are called."""
-    from pixhop.data.splitting import held_out
-
-    train, validation, test = dataset.train, dataset.validation, dataset.test
-    require(train.labels is not None, f"{data}: the pictures have no labels: put each class in a folder of its own")
-    require(len(dataset.classes) > 1, f"{data}: there is only one class, and training needs two or more")
-    if test:
-        return train, validation, test, "test"
-    if validation:
-        return train, None, validation, "validation"
-    held = held_out(train.labels, train.groups, _HELD_OUT, seed)
-    require(held.any(), f"{data}: no class has a second picture or group to hold out: add some, or give --test")
-    return train.take(~held), None, train.take(held), "held-out"
