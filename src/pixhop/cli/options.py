@@ -7,45 +7,26 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from pixhop import threads
-from pixhop.errors import require
+from pixhop.errors import PixhopError
 
-if TYPE_CHECKING:
-    from pixhop.model.model import Model
-
-_OUR_SUFFIXES = {".pixhop", ".html", ".onnx", ".npz"}
 _POOL_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-def check_output(path: Path | None, *inputs: str | Path | None) -> None:
-    """Fail before the work, and not after it, if the file `path` cannot be written or would replace an input."""
-    if path is None:
-        return
-    target = path.resolve()
-    require(target.is_file() or not target.exists(), f"{path}: this is a folder or a device, not a file to write")
-    for source in (Path(given).resolve() for given in inputs if given):
-        inside = target.is_relative_to(source) and target.exists() and target.suffix not in _OUR_SUFFIXES
-        require(target != source and not inside, f"{path}: writing here would replace a file that the command needs")
+@contextmanager
+def wrong_call(option: str | None = None) -> Iterator[None]:
+    """Inside the block a fault lies in the call and not in a file, so its exit code is 2."""
     try:
-        tempfile.TemporaryFile(dir=next(folder for folder in target.parents if folder.exists())).close()
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
-
-
-def load_classifier(path: Path) -> "Model":
-    from pixhop.model.file import load_model
-
-    model = load_model(path)
-    require(model.rounds, f"{path}: this is a reducer, and it takes a classifier to label pictures")
-    return model
+        yield
+    except PixhopError as error:
+        raise typer.BadParameter(str(error), param_hint=option and f"'{option}'") from error
 
 
 def parse_size(text: str | None) -> tuple[int, int] | None:
@@ -107,6 +88,9 @@ Data = Annotated[
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file that pixhop wrote.")]
 Test = Annotated[str | None, typer.Option("--test", metavar="DATA", help="Score on this data.")]
+Size = Annotated[
+    str | None, typer.Option(metavar="N|WxH", help="The working size in pixels; by default the data decides.")
+]
 GroupBy = Annotated[
     str | None,
     typer.Option(

@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from pixhop.cli.options import parse_size
-from pixhop.errors import PixhopError
+from pixhop.cli.options import Size, parse_size, wrong_call
 from pixhop.reduce import plan
 
 Inputs = Annotated[
@@ -18,14 +17,9 @@ Dims = Annotated[
 ]
 Kind = Annotated[plan.Kind | None, typer.Option(help="The kind of auto-encoder.")]
 Epochs = Annotated[int | None, typer.Option(metavar="N", help="The auto-encoder's passes; 2,000 batches by default.")]
-Size = Annotated[
-    str | None, typer.Option(metavar="N|WxH", help="The working size in pixels; by default the data decides.")
-]
 
 
 def parse_plan(method: Method, dims: Dims, kind: Kind, epochs: Epochs, size: Size, seed: int) -> plan.Plan:
     count = int(dims) if dims is not None and dims.is_integer() else dims
-    try:
+    with wrong_call():
         return plan.Plan(method=method or "pca", dims=count, kind=kind, epochs=epochs, size=parse_size(size), seed=seed)
-    except PixhopError as error:
-        raise typer.BadParameter(str(error)) from error

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
-from pixhop.cli.options import Json, LabelColumn, Seed, Threads, check_output
+from pixhop.cli.options import Json, LabelColumn, Seed, Threads
 from pixhop.cli.output import show, warn
+from pixhop.cli.paths import check_output
 from pixhop.cli.reduction import Inputs, Kind
 from pixhop.errors import require
 from pixhop.reduce.plan import MAX_GROUPS, ClusterMethod

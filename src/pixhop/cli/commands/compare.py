@@ -4,9 +4,10 @@ from typing import Annotated, Any, get_args
 
 import typer
 
-from pixhop.cli.options import GroupBy, Json, LabelColumn, Report, Seed, Test, Threads, check_output
+from pixhop.cli.options import GroupBy, Json, LabelColumn, Report, Seed, Size, Test, Threads
 from pixhop.cli.output import show, table, warn
-from pixhop.cli.reduction import Dims, Epochs, Inputs, Kind, Method, Size, parse_plan
+from pixhop.cli.paths import check_output
+from pixhop.cli.reduction import Dims, Epochs, Inputs, Kind, Method, parse_plan
 from pixhop.reduce.plan import Kernel
 
 

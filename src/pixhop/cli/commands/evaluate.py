@@ -1,7 +1,8 @@
 """pixhop evaluate"""
 
-from pixhop.cli.options import Data, Json, LabelColumn, ModelFile, Report, Threads, check_output, load_classifier
+from pixhop.cli.options import Data, Json, LabelColumn, ModelFile, Report, Threads
 from pixhop.cli.output import show, table, warn
+from pixhop.cli.paths import check_output, load_classifier
 from pixhop.report.wording import percent
 
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pixhop.cli.options import Json, LabelColumn, ModelFile, Threads, check_output, load_classifier
+from pixhop.cli.options import Json, LabelColumn, ModelFile, Threads, wrong_call
 from pixhop.cli.output import show, warn
+from pixhop.cli.paths import check_output, load_classifier
 from pixhop.errors import PixhopError, require
 from pixhop.export.names import DEFAULT_NAME, Target, check_name
 from pixhop.report.wording import percent, size
@@ -39,10 +40,8 @@ def command(
     --verify compiles the C with $CC, or runs ONNX Runtime, on DATA's test split, or else its validation split,
     or else all of it. The pictures need no labels.
     """
-    try:
+    with wrong_call("--name"):
         check_name(name)
-    except PixhopError as error:
-        raise typer.BadParameter(str(error), param_hint="'--name'") from error
     model = load_classifier(model_file)
     if to == "onnx":
         check_output(output, model_file, data)

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 from pixhop import dask_cluster, dask_connection
-from pixhop.cli.options import Dask, Json, ModelFile, Threads, check_output, load_classifier
+from pixhop.cli.options import Dask, Json, ModelFile, Threads
 from pixhop.cli.output import complain, printable, show
+from pixhop.cli.paths import check_output, load_classifier
 from pixhop.spreadsheet import csv_text
 
 if TYPE_CHECKING:

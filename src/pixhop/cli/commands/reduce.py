@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from pixhop.cli.options import Json, LabelColumn, Seed, Threads, check_output
+from pixhop.cli.options import Json, LabelColumn, Seed, Size, Threads
 from pixhop.cli.output import show, warn
-from pixhop.cli.reduction import Dims, Epochs, Inputs, Kind, Method, Size, parse_plan
+from pixhop.cli.paths import check_output
+from pixhop.cli.reduction import Dims, Epochs, Inputs, Kind, Method, parse_plan
 from pixhop.errors import require
 
 

@@ -16,14 +16,16 @@ from pixhop.cli.options import (
     LabelColumn,
     Report,
     Seed,
+    Size,
     Test,
     Threads,
-    check_output,
     parse_bytes,
     parse_size,
+    wrong_call,
 )
 from pixhop.cli.output import show, warn
-from pixhop.errors import PixhopError, require
+from pixhop.cli.paths import check_output
+from pixhop.errors import require
 from pixhop.options import LntKind, Options, Preset
 from pixhop.report.wording import percent
 
@@ -37,9 +39,7 @@ def command(
     ] = None,
     test: Test = None,
     preset: Annotated[Preset, typer.Option(help="What to favour: time, accuracy, size, or the LNT paper.")] = "default",
-    size: Annotated[
-        str | None, typer.Option(metavar="N|WxH", help="The working size in pixels; by default the data decides.")
-    ] = None,
+    size: Size = None,
     crop: Annotated[bool, typer.Option("--crop", help="Cut each picture's middle to shape, not stretch it.")] = False,
     max_flash: Annotated[
         int | None, typer.Option(metavar="BYTES", parser=parse_bytes, help="Fit the C in this much flash, such as 64k.")
@@ -66,13 +66,11 @@ def command(
     It is scored on --test, or else on DATA's test split, its validation split, or a fifth that is held out.
     Those pictures never influence training.
     """
-    try:
+    with wrong_call():
         options = Options(
             preset=preset, size=parse_size(size), crop=crop, seed=seed,
             max_flash=max_flash, max_ram=max_ram, rounds=rounds, lnt=lnt,
         )  # fmt: skip
-    except PixhopError as error:
-        raise typer.BadParameter(str(error)) from error
     check_output(output, data, test)
 
     from pixhop.data.loading import load_dataset
