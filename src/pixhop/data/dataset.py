@@ -57,9 +57,9 @@ def split_of(inputs: Pictures | Array, labels: Integers | None = None, groups: S
     for name, column in ("labels", labels), ("groups", groups):
         if column is not None:
             require(len(column) == len(inputs), f"there are {len(inputs)} pictures and {len(column)} {name}")
-    numbers = _numbered(fingerprints(inputs))
+    numbers = first_rows(fingerprints(inputs))
     if groups is not None:
-        numbers = _merged(numbers, _numbered(np.asarray(groups)))
+        numbers = _merged(numbers, first_rows(np.asarray(groups)))
     return Split(inputs, None if labels is None else np.asarray(labels, np.intp), numbers)
 
 
@@ -95,6 +95,12 @@ def fingerprints(inputs: Pictures | Array) -> Integers:
     return np.fromiter(map(fingerprint, inputs), np.int64, len(inputs))
 
 
+def first_rows(keys: Array) -> Integers:
+    """For each key, the first row that has it."""
+    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return firsts[inverse]
+
+
 def counted(count: int, noun: str = "picture") -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -102,12 +108,6 @@ def counted(count: int, noun: str = "picture") -> str:
 def _plain(name: str) -> str:
     """A name without what file systems and spreadsheets change: case, the form of accents, and padding zeros."""
     return re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", unicodedata.normalize("NFC", name).strip().casefold())
-
-
-def _numbered(keys: Array) -> Integers:
-    """For each key, the first row that has it."""
-    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return firsts[inverse]
 
 
 def _merged(one: Integers, other: Integers) -> Integers:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pixhop.arrays import Array
-from pixhop.data.dataset import Label, Problem, Split, counted, fingerprints
+from pixhop.data.dataset import Label, Problem, Split, counted, fingerprints, first_rows
 from pixhop.data.pictures import Pictures
 from pixhop.errors import require
 
@@ -64,8 +64,7 @@ def _keys(names: list[str], pattern: re.Pattern[str]) -> list[object]:
 
 def _two_labels(splits: list[Split], prints: Array, classes: Sequence[Label]) -> list[Problem]:
     labels = np.concatenate([split.labels for split in splits if split.labels is not None])
-    _, firsts, inverse = np.unique(prints, return_index=True, return_inverse=True)
-    twins = firsts[inverse]
+    twins = first_rows(prints)
     rows = np.flatnonzero(labels != labels[twins])
     if not len(rows):
         return []

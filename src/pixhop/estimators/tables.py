@@ -7,9 +7,9 @@ from pixhop.arrays import Array, Integers
 from pixhop.data.limits import MAX_CLASSES
 from pixhop.errors import require
 from pixhop.learn.source import Batch, Source
+from pixhop.learn.statistics import MAX_COLUMNS
 
 FLOATS = [np.float64, np.float32]  # other types become the first
-MAX_COLUMNS = 16_384  # where a covariance matrix takes 2 GiB
 
 
 def numbered(y: Array, least: int = 2) -> tuple[Array, Integers]:

@@ -8,6 +8,8 @@ import scipy.linalg
 
 from pixhop.arrays import Array
 
+MAX_COLUMNS = 16_384  # where a covariance matrix takes 2 GiB
+
 
 @dataclass
 class Moments:

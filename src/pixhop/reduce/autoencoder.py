@@ -158,13 +158,13 @@ def _wanderer(inputs: Inputs, plan: Plan, random: np.random.Generator) -> Callab
     """From rows to where random walks from them end, in the neighbour graph of their principal components."""
     few = replace(plan, method="pca", kind=None, epochs=None, dims=0.9)
     graph = Graph.of(encoded(fit_reducer(inputs, None, few), inputs))
-    neighbours, row_of = graph.neighbours[:, :10], np.unique(graph.point_of, return_index=True)[1]
+    neighbours = graph.neighbours[:, :10]
 
     def ends(rows: Integers) -> Integers:
         points = graph.point_of[rows]
         for _ in range(math.isqrt(len(graph)) // 8):  # a long walk would cross a small set from end to end
             points = neighbours[points, random.integers(neighbours.shape[1], size=len(points))]
-        return row_of[points]
+        return graph.row_of[points]
 
     return ends
 

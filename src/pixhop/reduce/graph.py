@@ -67,6 +67,11 @@ class Graph:
         return len(self.points)
 
     @cached_property
+    def row_of(self) -> Integers:
+        """Each point's first row."""
+        return np.unique(self.point_of, return_index=True)[1]
+
+    @cached_property
     def links(self) -> scipy.sparse.csr_array:
         """Points x points, symmetric."""
         starts = np.arange(len(self) + 1, dtype=np.int32) * self.neighbours.shape[1]

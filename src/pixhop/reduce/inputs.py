@@ -26,7 +26,7 @@ _MAX_OFFSET = 1e6  # in deviations; past it, float32 keeps less than a digit of 
 def unreduced(inputs: Inputs, size: tuple[int, int] | None = None) -> Model:
     """The model whose codes are the inputs themselves: a table's numbers, or pixels in 0..1."""
     if isinstance(inputs, Pictures):
-        return Model(preparation=shrunk(inputs, _LONGEST_SIDE) if size is None else sized(inputs, *size))
+        return Model(preparation=sized_within(inputs, _LONGEST_SIDE) if size is None else sized(inputs, *size))
     require(size is None, "a size is for pictures, and this is a table")
     _check_magnitude(inputs)
     spread = deviations(inputs)
@@ -45,7 +45,7 @@ def sized(pictures: Pictures, height: int, width: int) -> Preparation:
     return Preparation(height=height, width=width, channels=pictures.shape[2], white=pictures.white)
 
 
-def shrunk(pictures: Pictures, longest: int) -> Preparation:
+def sized_within(pictures: Pictures, longest: int) -> Preparation:
     """The pictures' own shape, made smaller if a side is longer than that."""
     scale = min(1, longest / max(pictures.shape[:2]))
     return sized(pictures, *(max(1, round(side * scale)) for side in pictures.shape[:2]))

@@ -75,12 +75,9 @@ class Survey:
         return self._in_order(np.array(points, np.intp))
 
     def neighbours(self, rows: Integers, count: int) -> Integers:
-        return self._rows(self.graph.neighbours[self.graph.point_of[rows], :count])
+        return self.graph.row_of[self.graph.neighbours[self.graph.point_of[rows], :count]]
 
     def _in_order(self, points: Integers) -> Integers:
         if len(points) > 2:
             points = points[leaves_list(linkage(self.cut.places[points], "average"))]
-        return self._rows(points)
-
-    def _rows(self, points: Integers) -> Integers:
-        return np.unique(self.graph.point_of, return_index=True)[1][points]
+        return self.graph.row_of[points]

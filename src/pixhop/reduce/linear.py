@@ -9,16 +9,15 @@ from sklearn.random_projection import GaussianRandomProjection
 
 from pixhop.arrays import Array, Floats
 from pixhop.errors import require
+from pixhop.learn.lnt import NormalEquations
 from pixhop.learn.ridge import Ridge
 from pixhop.learn.source import Source
-from pixhop.learn.statistics import Moments, principal_axes
+from pixhop.learn.statistics import MAX_COLUMNS, Moments, principal_axes
 from pixhop.learn.subclasses import Subclasses
 from pixhop.model.stages import Affine, Rectifier
 from pixhop.reduce.plan import Plan
 
 Pair: TypeAlias = tuple[Affine, Affine]
-
-_MAX_LNT_COLUMNS = 16_384  # its Gram matrix takes 2 GiB there
 
 
 def affine(weights: Array, bias: Array, rectifier: Rectifier = "none") -> Affine:
@@ -65,15 +64,13 @@ def lnt(features: Source, width: int, plan: Plan) -> Affine:
     """The LNT of the classes gives classes - 1 dimensions, and that of k-means sub-classes gives the rest."""
     classes = len(np.unique(features.labels))
     require(classes > 1, "lnt needs two classes or more, and there is one class")
-    require(width <= _MAX_LNT_COLUMNS, f"lnt takes at most {_MAX_LNT_COLUMNS:,} columns: reduce with pca first")
+    require(width <= MAX_COLUMNS, f"lnt takes at most {MAX_COLUMNS:,} columns: reduce with pca first")
     wanted = plan.count(width, f"{width:,} features")
     subclasses = Subclasses.fit(features, 1 if wanted < classes else math.ceil(2 * wanted / classes), plan.seed)
     dims = plan.count(min(width, len(subclasses) - 1), f"the {len(subclasses):,} sub-classes of these rows")
 
-    totals = features.each(lambda batch: (Moments.of(batch.x), subclasses.sums(batch)))
-    moments, sums = next(totals)
-    for more_moments, more_sums in totals:
-        moments, sums = moments + more_moments, sums + more_sums
+    equations = features.reduce(lambda batch: NormalEquations(Moments.of(batch.x), subclasses.sums(batch)))
+    moments, sums = equations.moments, equations.groups
     weights = Ridge(moments, 1e-3 + 0.3 * width / moments.count, floor=0.3).solve(sums.covariance)
 
     members = subclasses.owners[:, None] == np.unique(subclasses.owners)

@@ -26,7 +26,7 @@ from pixhop.errors import PixhopError, require
 from pixhop.files import replacing, write_text
 from pixhop.model.preparation import Preparation
 from pixhop.reduce.graph import Graph
-from pixhop.reduce.inputs import shrunk
+from pixhop.reduce.inputs import sized_within
 from pixhop.reduce.labelling import Spread, Survey
 from pixhop.reduce.spectral import Cut
 from pixhop.spreadsheet import csv_text, unguarded
@@ -55,7 +55,9 @@ class Workbook:
     @classmethod
     def create(cls, folder: Path, pictures: Pictures, survey: Survey) -> Self:
         home = folder.resolve()
-        book = cls(folder, survey, [_seen_from(home, name) for name in pictures.names], shrunk(pictures, _LONGEST_SIDE))
+        book = cls(
+            folder, survey, [_seen_from(home, name) for name in pictures.names], sized_within(pictures, _LONGEST_SIDE)
+        )
         graph, (parts, zones, places) = survey.graph, survey.cut
         with replacing(folder / _STATE) as file:
             np.savez(

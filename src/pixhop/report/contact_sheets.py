@@ -12,7 +12,7 @@ from pixhop.arrays import Pixels
 from pixhop.data.pictures import Pictures
 from pixhop.files import replacing
 from pixhop.reduce.clustering import Clustering
-from pixhop.reduce.inputs import shrunk
+from pixhop.reduce.inputs import sized_within
 
 _COLUMNS, _SIDE, _GAP = 10, 96, 4
 _MAKER = "pixhop cluster"
@@ -20,7 +20,7 @@ _MAKER = "pixhop cluster"
 
 def write_sheets(folder: Path, pictures: Pictures, clustering: Clustering) -> None:
     """Up to a hundred pictures a cluster, drawn evenly from its most typical to its least."""
-    view, count, written = shrunk(pictures, _SIDE), int(clustering.clusters.max()) + 1, set()
+    view, count, written = sized_within(pictures, _SIDE), int(clustering.clusters.max()) + 1, set()
     stamp = PngInfo()
     stamp.add_text("Software", _MAKER)
     order = np.argsort(clustering.distances, kind="stable")
