@@ -3,10 +3,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from handmade import linear_model, noise, two_round_model
+from handmade import linear_model, noise, two_round_model, weights
 
 from pixhop.data.dataset import Problem, split_of
 from pixhop.data.pictures import ArrayPictures
+from pixhop.learn.channelwise import ChannelwisePlan
+from pixhop.learn.source import Source
+from pixhop.model.model import Extractor, Round
+from pixhop.model.stages import Affine
 from pixhop.report.classifier import Findings, write_report
 from pixhop.report.evaluation import evaluate
 from pixhop.report.history import replayed
@@ -68,6 +72,16 @@ def test_one_picture_and_no_training_split_still_make_a_page(right, tmp_path):
     )
     page = (tmp_path / "r.html").read_text("utf-8")
     assert "no PCA + SVM baseline" in page and ("There are none." in page) == right
+
+
+def test_the_filters_shown_are_saabs_and_not_the_colour_conversion(tmp_path):
+    model = linear_model()
+    hops = ChannelwisePlan(counts=(7, 9, 9), max_cells=1).fit(Source.of(noise(model, 20)), 3, 0)
+    lnt = Affine(**weights(np.random.default_rng(0), hops[-1].n_features, 3))
+    model = replace(model, extractor=Extractor(hops=hops), rounds=(Round(lnt=(lnt,), linear=True),))
+    write_report(tmp_path / "r.html", replace(findings_of(model, 6), train=None))
+    page = (tmp_path / "r.html").read_text("utf-8")
+    assert page.count('alt="filter ') == 7 and "hop has 7." in page
 
 
 def test_the_replayed_error_ends_at_the_models_own():

@@ -63,7 +63,7 @@ def write_report(path: str | os.PathLike[str], findings: Findings) -> None:
     wrong, right = surest[~evaluation.right[surest]], surest[evaluation.right[surest]]
     best_of_each_class = right[np.unique(evaluation.truth[right], return_index=True)[1]]
     rival = findings.train and baseline.fit_baseline(findings.train, findings.scored, model.preparation, findings.seed)
-    many_classes = len(model.classes) > _CLASSES_ON_A_SCREEN
+    many_classes, filters = len(model.classes) > _CLASSES_ON_A_SCREEN, _filters(model)
     write_page(
         path,
         "classifier.html",
@@ -83,7 +83,8 @@ def write_report(path: str | os.PathLike[str], findings: Findings) -> None:
         coverage=classifier_charts.coverage(evaluation),
         cost=cost(model),
         footprint=footprint(model),
-        filters=_filters(model),
+        filters=filters[:_FILTERS],
+        n_filters=len(filters),
         dft=classifier_charts.dft(history),
         boosting=classifier_charts.boosting(history, len(model.classes)),
     )
@@ -117,8 +118,9 @@ def _examples(findings: Findings, rows: Integers) -> list[Example]:
 
 
 def _filters(model: Model) -> list[Pixels]:
-    """The first hop's, each scaled on its own so that zero is mid-grey."""
-    if not model.extractor.hops:
+    """Those of the first hop that sees more than one pixel, each scaled on its own so that zero is mid-grey."""
+    hop = next((hop for hop in model.extractor.hops if hop.window > 1), None)  # the paper converts colour before it
+    if not hop or hop.weights.shape[2] not in (1, 3):
         return []
-    filters = np.moveaxis(model.extractor.hops[0].real_weights, 3, 0)[:_FILTERS]
+    filters = np.moveaxis(hop.real_weights, 3, 0)
     return [(127.5 + 127.5 * weights / (np.abs(weights).max() or 1)).astype(np.uint8) for weights in filters]
