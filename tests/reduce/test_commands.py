@@ -108,9 +108,10 @@ def test_cluster_writes_assignments_and_a_sheet_each(cli):
         Image.fromarray((DIGITS.images[row] * 15).astype(np.uint8)).save(f"heap/{row}.png")
     cli("cluster heap -k 4 -o out")
     Image.new("L", (1, 1)).save("out/cluster-9.png")
+    Path("out/cluster-8.png").touch()
     result = cli("cluster heap -k 2 -o out")
     assert sum(result["sizes"]) == 60 and "nmi" not in result
-    assert {path.stem for path in Path("out").iterdir()} == {"clusters", "cluster-0", "cluster-1", "cluster-9"}
+    assert {path.stem for path in Path("out").iterdir()} == {"clusters", *(f"cluster-{at}" for at in (0, 1, 8, 9))}
     lines = csv.DictReader(Path("out/clusters.csv").read_text().splitlines())
     assert len({(DIGITS.target[int(Path(line["path"]).stem)], line["cluster"]) for line in lines}) == 2
     assert "taken for its pictures" in cli("cluster heap -k 2 -o heap/out", 1)

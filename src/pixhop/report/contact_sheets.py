@@ -50,5 +50,8 @@ def _sheet(pixels: Pixels) -> Image.Image:
 def _is_sheet(path: Path) -> bool:
     if not re.fullmatch(r"cluster-\d+\.png", path.name):
         return False
-    with Image.open(path) as image:
-        return image.info.get("Software") == _MAKER
+    try:
+        with Image.open(path, formats=["PNG"]) as image:
+            return image.info.get("Software") == _MAKER
+    except OSError:
+        return False
