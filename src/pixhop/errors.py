@@ -1,6 +1,7 @@
 """The errors that users can act on."""
 
 from importlib import import_module
+from numbers import Integral
 from types import ModuleType
 
 
@@ -19,3 +20,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ImportError as error:
         raise PixhopError(f"this needs {module}: in pixhop's folder, run pip install '.[{extra}]'") from error
+
+
+def is_count(value: object) -> bool:
+    return isinstance(value, Integral) and int(value) > 0

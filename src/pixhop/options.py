@@ -1,10 +1,9 @@
 """What a user can ask of training. Light to import, as --help reads it."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Literal, TypeAlias, get_args
 
-from pixhop.errors import require
+from pixhop.errors import is_count, require
 
 Preset: TypeAlias = Literal["fast", "default", "accurate", "tiny", "paper"]
 LntKind: TypeAlias = Literal["none", "basic", "low-rank"]
@@ -29,6 +28,7 @@ class Options:
         require(self.rounds in (None, 1, 2), "rounds must be 1 or 2")
         require(self.preset == "paper" or (self.rounds, self.lnt) == (None, None), "rounds and lnt need preset paper")
         require(self.preset != "paper" or (self.max_flash, self.max_ram) == (None, None), "paper takes no budget")
-        whole = isinstance(self.memory, Integral) and self.memory > 0
-        require(self.memory is None or whole, f"memory is a number of bytes above zero, not {self.memory!r}")
+        for name in "memory", "max_flash", "max_ram":
+            value = getattr(self, name)
+            require(value is None or is_count(value), f"{name} is a number of bytes above zero, not {value!r}")
         require(self.seed >= 0, "the seed cannot be negative")

@@ -83,6 +83,8 @@ def test_grid_search_in_a_pipeline():
         ({"preset": "best"}, X, NUMBERS, "preset"),
         ({"size": "big"}, X, NUMBERS, "size"),
         ({"size": 0}, X, NUMBERS, "side"),
+        ({"max_flash": "64k"}, X, NUMBERS, "max_flash"),
+        ({"max_ram": 0}, X, NUMBERS, "max_ram"),
         ({"n_jobs": 0}, X, NUMBERS, "threads"),
     ],
 )

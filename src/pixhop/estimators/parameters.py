@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.utils import check_random_state
 
-from pixhop.errors import require
+from pixhop.errors import is_count, require
 from pixhop.model.model import Model
 
 
@@ -26,7 +26,7 @@ def size_of(size: Any) -> tuple[int, int] | None:
     if size is None:
         return None
     sides = size if isinstance(size, tuple | list) else (size, size)
-    whole = len(sides) == 2 and all(isinstance(side, Integral) and int(side) > 0 for side in sides)
+    whole = len(sides) == 2 and all(map(is_count, sides))
     require(whole, f"size is a number of pixels a side or (height, width), not {size!r}")
     return int(sides[0]), int(sides[1])
 

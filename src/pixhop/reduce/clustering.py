@@ -6,12 +6,12 @@ from typing import get_args
 import numpy as np
 
 from pixhop.arrays import Array, Floats, Integers
-from pixhop.errors import require
+from pixhop.errors import is_count, require
 from pixhop.model.model import Model
 from pixhop.reduce.graph import Graph, fit_space, group_means, points_in
 from pixhop.reduce.inputs import Inputs, unreduced
 from pixhop.reduce.neighbours import nearest
-from pixhop.reduce.plan import MAX_GROUPS, ClusterMethod, Kind, Plan, is_count
+from pixhop.reduce.plan import MAX_GROUPS, ClusterMethod, Kind, Plan
 from pixhop.reduce.reducers import fit_reducer
 from pixhop.reduce.spectral import kmeans, spectral_clusters
 

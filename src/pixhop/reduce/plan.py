@@ -1,10 +1,10 @@
 """What a user can ask of a reduction. Light to import, as --help reads it."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Literal, TypeAlias, get_args
 
-from pixhop.errors import require
+from pixhop.errors import is_count, require
 
 Method: TypeAlias = Literal["pca", "random", "variance", "autoencoder", "hops", "lnt"]
 Kind: TypeAlias = Literal["vanilla", "multilayer", "convolutional", "sparse", "denoising", "neighbour"]
@@ -46,7 +46,3 @@ class Plan:
             return min(most, 10 if self.method == "autoencoder" else 25)
         require(self.dims <= most, f"cannot keep {self.dims:,} dimensions: {reason} allow at most {most:,}")
         return int(self.dims)
-
-
-def is_count(value: object) -> bool:
-    return isinstance(value, Integral) and int(value) > 0
