@@ -122,6 +122,22 @@ def test_options_reach_training(cli, trainings):
     assert (options.paper_set, trainings[0]["threads"]) == ("data", 3)
 
 
+def test_a_paper_system_is_picked_by_its_options_and_the_folders_name(cli, trainings):
+    write_folders("Fashion_MNIST", 15)
+    assert cli("train", "Fashion_MNIST", "--preset", "paper", "--rounds", 1, "--lnt", "basic").code == 0
+    options = trainings[0]["options"]
+    assert (options.preset, options.rounds, options.lnt, options.paper_set) == ("paper", 1, "basic", "Fashion_MNIST")
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_bars_go_to_stderr_and_only_on_a_terminal(cli, model, monkeypatch, terminal):
+    write_folders("data", 9)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    outcome = cli("evaluate", "m.pixhop", "data", "--json")
+    assert len(outcome.objects) == 1 and ("Reading pictures" in outcome.err) == terminal
+
+
 def test_sizes_as_people_type_them():
     assert [parse_size(text) for text in ("32", "20X12", "20×12")] == [(32, 32), (12, 20), (12, 20)]
     assert [parse_bytes(text) for text in ("900", "64k", "64 KiB", "1.5MB")] == [900, 65536, 65536, 3 << 19]
