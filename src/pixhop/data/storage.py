@@ -53,7 +53,7 @@ class File:
 
     def digest(self) -> bytes:
         with reading(self.path), self.open() as stream:
-            return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[arg-type]
+            return hashlib.file_digest(stream, "sha256").digest()  # type: ignore[call-overload]
 
 
 @dataclass(frozen=True, slots=True)
