@@ -54,6 +54,7 @@ def test_test_columns_are_matched_by_name(tmp_path):
         (PLAIN.replace("0.25", ""), "line 3: a is empty"),
         (PLAIN.replace("0.25", "NaN"), "line 3: a holds 'NaN'"),
         (PLAIN.replace("1000", '"1,000"'), "line 2: the comma in 1,000"),
+        ("a;b;kind\n1,5;1.200;x\n2,25;3;y\n", r"line 2: .* the point in 1\.200"),
         (PLAIN.replace("kind", "sort"), "no column called kind"),
     ],
 )

@@ -15,6 +15,7 @@ from pixhop.errors import PixhopError, require
 _NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,]*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_THOUSANDS_POINT = re.compile(r"^[-+]?[1-9]\d{0,2}\.\d{3}$", re.MULTILINE)
 _PIXEL = re.compile(r"(pixel|pix|px)\d{1,9}|\d{1,9}x\d{1,9}")
 _ROW_NUMBERS = ("", "id", "index", "unnamed0")
 _LEAST_UNNAMED_PIXELS = 64
@@ -103,6 +104,7 @@ def _parsed(
 ) -> tuple[Array, list[str]]:
     table, labels, width = [], [], len(headings)
     commas: dict[bool, tuple[int, str]] = {}  # the first number with a comma, by whether it could mark thousands
+    point: tuple[int, str] | None = None  # the first number whose point could mark thousands
 
     def refuse(line: int, cells: list[str]) -> NoReturn:
         at = next(at for at in columns if not np.isfinite(_number(cells[at])))
@@ -121,11 +123,17 @@ def _parsed(
                 commas.setdefault(bool(_THOUSANDS.fullmatch(cell)), (line, cell))
         if not np.isfinite(values).all():
             refuse(line, cells)
+        if not point and "." in (text := "\n".join(picked)) and (match := _THOUSANDS_POINT.search(text)):
+            point = line, match[0]
         small = values.clip(0, 255).astype(np.uint8)  # an eighth of the memory, for the usual pixels
         table.append(small if (small == values).all() else values)
         labels.append(cells[label_at] if label_at is not None and label_at < len(cells) else "")
     if list(commas) == [True]:
         raise PixhopError("{}, line {}: the comma in {} could mark thousands or decimals".format(path, *commas[True]))
+    if commas and point:
+        raise PixhopError(
+            "{}, line {}: beside decimal commas, the point in {} could mark thousands".format(path, *point)
+        )
     return np.stack(table), labels
 
 
