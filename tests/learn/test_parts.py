@@ -3,16 +3,20 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from handmade import noise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import affine_transform
 from sklearn.datasets import make_classification
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
 from pixhop.kernels.warp import warp
 from pixhop.learn import balance, mirror
 from pixhop.learn.augmentation import Distortion
+from pixhop.learn.discriminant import DiscriminantLnt
+from pixhop.learn.narrowing import Narrowed
 from pixhop.learn.quantising import quantised, shrunk
 from pixhop.learn.softmax_lnt import SoftmaxLnt
 from pixhop.learn.source import Batch, Source
@@ -72,6 +76,46 @@ def test_the_refined_lnt_is_logistic_regression():
     scaled = (x - x.mean(0)) / (x.std(0) + 0.3 * x.std(0).mean())
     oracle = LogisticRegression(C=1 / (0.01 * len(x)), tol=1e-8).fit(scaled, y)
     np.testing.assert_allclose(softmax(lnt(x)), oracle.predict_proba(scaled), atol=2e-3)
+
+
+def blobs():
+    x, y = make_classification(3000, 12, n_informative=8, n_classes=4, weights=[0.1, 0.2, 0.3], random_state=0)
+    return (x * np.geomspace(0.1, 10, 12) + 5).astype(np.float32), y
+
+
+@pytest.mark.parametrize("held", [0, 500])
+def test_the_lnt_for_few_pictures_is_fishers_discriminant_of_all_rows(held):
+    x, y = blobs()
+    unseen = Source.of(x[:held], y[:held]) if held else None
+    (lnt,) = DiscriminantLnt(penalty=1e-7).fit(Source.of(x[held:], y[held:]), unseen, 4, 0)
+    oracle = LinearDiscriminantAnalysis(solver="lsqr").fit(x.astype(np.float64), y)
+    ours, theirs = (
+        scores - scores.mean(axis=1, keepdims=True)
+        for scores in (lnt(x), oracle.decision_function(x) - np.log(oracle.priors_))
+    )
+    sharpness = np.vdot(ours, theirs) / np.vdot(theirs, theirs)
+    assert 0.7 < sharpness < 1.4
+    np.testing.assert_allclose(ours, sharpness * theirs, atol=5e-3)
+
+
+def test_the_discriminant_copes_with_classes_that_do_not_vary_and_with_nothing_to_tell_them_by():
+    y = np.arange(60) % 3
+    x = np.random.default_rng(0).random((3, 200), np.float32)[y]
+    (lnt,) = DiscriminantLnt().fit(Source.of(x, y), None, 3, 0)
+    assert (softmax(lnt(x))[np.arange(60), y] > 0.9).all()
+    (lnt,) = DiscriminantLnt().fit(Source.of(np.ones_like(x), y), None, 3, 0)
+    np.testing.assert_allclose(softmax(lnt(x)), 1 / 3, atol=1e-6)
+
+
+@pytest.mark.parametrize("plan", [DiscriminantLnt(), SoftmaxLnt()])
+def test_a_narrowed_lnt_reads_the_telling_columns_whatever_their_scale(plan):
+    y = np.arange(900) % 3
+    x = np.random.default_rng(0).standard_normal((900, 10), np.float32)
+    x[:, [2, 7]] += 4 * np.eye(3, 2, dtype=np.float32)[y]
+    x *= np.geomspace(0.3, 3, 10, dtype=np.float32)
+    (lnt,) = Narrowed(plan, 2).fit(Source.of(x, y), None, 3, 0)
+    assert lnt.columns.tolist() == [2, 7]
+    assert (lnt(x).argmax(axis=1) == y).mean() > 0.95
 
 
 def test_an_unfolded_round_scores_as_the_folded_one_did():

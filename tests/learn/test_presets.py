@@ -55,7 +55,7 @@ def test_any_working_size_trains(size):
 
 @pytest.mark.parametrize("size", [0, 5000])
 def test_an_impossible_size_is_refused(size):
-    with pytest.raises(PixhopError, match="a side must be 1 to 1024 pixels"):
+    with pytest.raises(PixhopError, match=r"a side must be 1 to 1024 pixels|size is a number of pixels"):
         PixHopClassifier(size=size).fit(*signs(["left", "right"], 2))
 
 

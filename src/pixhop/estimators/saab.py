@@ -13,7 +13,6 @@ from pixhop.errors import require
 from pixhop.estimators.parameters import check_count
 from pixhop.estimators.tables import FLOATS, precise_rows
 from pixhop.learn.saab import kernel_name, saab_kernels
-from pixhop.learn.source import Batch
 from pixhop.learn.statistics import Moments
 
 
@@ -77,7 +76,7 @@ class Saab(TransformerMixin, BaseEstimator):
         require(0 <= self.threshold <= 1, f"threshold must be from 0 to 1, not {self.threshold!r}")
         patches = validate_data(self, _flat(X), dtype=FLOATS, reset=before is None)
         with threads.serial_blas():
-            moments = precise_rows(patches).reduce(_moments)
+            moments = precise_rows(patches).moments()
             self.moments_ = moments if before is None else before + moments
             saab = saab_kernels(self.moments_.mean, self.moments_.covariance)
         kept = slice(min(1 + np.count_nonzero(saab.shares[1:] >= self.threshold), self.n_components or np.inf))
@@ -88,7 +87,3 @@ class Saab(TransformerMixin, BaseEstimator):
 
 def _flat(X: Any) -> Any:
     return X.reshape(len(X), np.prod(X.shape[1:])) if isinstance(X, np.ndarray) and X.ndim > 2 else X
-
-
-def _moments(batch: Batch) -> Moments:
-    return Moments.of(batch.x)

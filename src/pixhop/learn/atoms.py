@@ -4,7 +4,7 @@ Atoms are unit vectors among the whitened Saab coefficients of the hop's windows
 judges them, and is then thrown away. The input comes from frozen stages, and nothing flows back into those.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import iadd
@@ -104,20 +104,19 @@ class Dictionary:
         self.atoms = _unit(self.atoms - angle * _unit(_spread_out(slope + _MOMENTUM * self._momentum)))
 
 
-def guide(dictionary: Dictionary, lessons: Iterable[Lesson], classes: int) -> Floats:
+def guide(dictionary: Dictionary, lessons: Iterator[Lesson], classes: int) -> Floats:
     """Fit the atoms. Returns how the read-out's scores depend on each channel, as (classes x cells) x channels."""
-    layer, readout = dictionary.layer, None
-    for step, lesson in enumerate(lessons):
-        packed = pack(*dictionary.filters())
-        if readout is None:
-            roots = np.concatenate([_respond(layer, packed, maps)[0] for maps in lesson.handfuls])
-            readout = Readout(_table(roots, dictionary.twinned), classes)
-        work = partial(_blame, dictionary, packed, readout, lesson)
+    layer, lesson, packed = dictionary.layer, next(lessons), pack(*dictionary.filters())
+    roots = np.concatenate([_respond(layer, packed, maps)[0] for maps in lesson.handfuls])
+    readout = Readout(_table(roots, dictionary.twinned), classes)
+    for step in range(layer.steps):
+        work = partial(_blame, dictionary, pack(*dictionary.filters()), readout, lesson)
         sums, tables, errors = zip(*threads.each(work, threads.spans(layer.batch, _TASK)), strict=True)
+        # Taking a lesson sets an idle thread to prepare another, while this one moves the atoms.
+        lesson = next(lessons, lesson)
         pace = min(1.0, (step + 1) / (0.05 * layer.steps + 1)) * (1 - step / layer.steps)
         readout.learn(np.concatenate(tables), np.concatenate(errors), layer.readout_rate * pace)
         dictionary.turn(reduce(iadd, sums), layer.rate * pace)
-    assert readout
     slopes = _grid(readout.weights.T / readout.mean, layer, dictionary.twinned)
     return slopes.reshape(-1, layer.atoms)
 

@@ -8,6 +8,7 @@ import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -155,17 +156,13 @@ def _batches(source: Source, columns: Integers) -> Any:
             self.rest = None
 
         def next(self, input_data: Callable[..., None]) -> bool:
-            self.rest = self.rest or source.each(partial(_taken, columns))
+            self.rest = self.rest or source.columns(columns).each(attrgetter("x"))
             table = next(self.rest, None)
             if table is not None:
                 input_data(data=table)
             return table is not None
 
     return Batches()
-
-
-def _taken(columns: Integers, batch: Batch) -> Floats:
-    return batch.x.take(columns, axis=1)
 
 
 def _interleaved(teams: list[_Team], rounds: int, classes: int) -> Trees:

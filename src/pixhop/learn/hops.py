@@ -42,7 +42,7 @@ class GuidedPlan:
             rows = balance.drawn(sample.y, layer.steps * layer.batch, random).reshape(layer.steps, layer.batch)
             keys = random.integers(2**62, size=layer.steps).tolist()
             lessons = threads.each(partial(self._lesson, tuple(hops), layer, sample), zip(keys, rows, strict=True))
-            slopes = guide(dictionary, progress.track(lessons, f"Fitting hop {depth}", layer.steps), classes)
+            slopes = guide(dictionary, iter(progress.track(lessons, f"Fitting hop {depth}", layer.steps)), classes)
             hops.append(freeze(dictionary.frozen()))
             if layer.projected:
                 hops.append(freeze(_projection(_maps(hops, seen), slopes, layer.projected, self.twinned)))

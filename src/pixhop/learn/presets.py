@@ -7,16 +7,19 @@ from pixhop.data.dataset import Split
 from pixhop.learn.augmentation import Distortion
 from pixhop.learn.boosting import TreePlan
 from pixhop.learn.budget import Budget, Choice, best_within
+from pixhop.learn.discriminant import DiscriminantLnt
 from pixhop.learn.hops import GuidedPlan
 from pixhop.learn.layout import Widths, layers
+from pixhop.learn.narrowing import Narrowed
 from pixhop.learn.recipe import Recipe
-from pixhop.learn.rounds import DecisionPlan, RoundPlan
+from pixhop.learn.rounds import DecisionPlan, LntPlan, RoundPlan
 from pixhop.learn.softmax_lnt import SoftmaxLnt
 from pixhop.learn.survey import Needs, survey
 from pixhop.model.model import Scalar
 from pixhop.options import Options
 
-_FEW = 10_000  # pictures. Fewer are too few for trees, and too precious to be only held out.
+_FEW = 10_000  # pictures. Fewer are too few for trees, and need distorted copies.
+_FEW_FOR_SOFTMAX = 5000  # under this, plain least squares does better
 _HELD = 2500
 _MOST_TREE_CLASSES = 30  # a round has a tree for each
 _TINY_FLASH = 64 << 10
@@ -42,7 +45,7 @@ EFFORTS = {
         fine=Widths((32, 64, 128), (12, 24), (0, 3, 3)),
         coarse=Widths((32, 32, 96), (12, 16), (0, 3, 2)),
         few=Widths((32, 32, 128), (12, 16), (0, 3, 2), padded=True),
-        looks=0.25,
+        looks=0.3,
         rows=5000,
         copies=2,
         steps=3,
@@ -88,16 +91,16 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
     twinned, looks = "mirror" in needs.symmetries, effort.looks * _looks(count, needs)
     distortion = _distortion(needs, looks / count)
     trees = grows_trees(options, count, len(classes)) and needs.error >= effort.trees_from
-    lnt = SoftmaxLnt(
-        penalty=_first_penalty(count, len(classes), needs),
-        tries=2 if count >= _FEW else 3,
-        steps=effort.steps,
-        subclasses=8 if trees else 0,
-        inputs=inputs and inputs // (1 + twinned),
-        absorbs=count < _FEW,
-    )
+    lnt: LntPlan = DiscriminantLnt()
+    if count >= _FEW_FOR_SOFTMAX:
+        lnt = SoftmaxLnt(
+            penalty=_first_penalty(count, len(classes), needs),
+            tries=2 if count >= _FEW else 3,
+            steps=effort.steps,
+            subclasses=8 if trees else 0,
+        )
     first = RoundPlan(
-        lnt=lnt,
+        lnt=Narrowed(lnt, inputs // (1 + twinned)) if inputs else lnt,
         raw=0,
         generated=96,
         trees=TreePlan(rounds=effort.trees, eta=0.2, team=30, subsample=0.5, patience=8) if trees else None,
@@ -127,7 +130,7 @@ def grows_trees(options: Options, count: int, classes: int) -> bool:
 def _looks(count: int, needs: Needs) -> float:
     """Pictures that the last hop is fitted on. Harder sets go on gaining for longer."""
     if count >= _FEW:
-        return 5000 + 240_000 * min(needs.error, 0.35)
+        return max(5000 + 240_000 * min(needs.error, 0.35), 20_000)
     # Every window of a texture is an example of it, so a few passes do.
     return min(12 * count, 24_000) if needs.placeless else min(36 * count, 42_000)
 

@@ -1,18 +1,17 @@
-"""The LNT of the presets: least squares refined to the softmax fit, with sub-classes for the trees."""
+"""The presets' LNT for many pictures: least squares refined to the softmax fit, with sub-classes for the trees."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 import numpy as np
 
 from pixhop import progress
-from pixhop.arrays import Array, Integers
+from pixhop.arrays import Array
 from pixhop.learn.balance import class_weights
 from pixhop.learn.calibration import calibrated
 from pixhop.learn.ridge import Ridge
 from pixhop.learn.source import Batch, Source
-from pixhop.learn.statistics import Moments
 from pixhop.learn.subclasses import Subclasses
 from pixhop.model.stages import Affine
 
@@ -27,45 +26,31 @@ class SoftmaxLnt:
     tries: int = 4
     steps: int = 6  # for each penalty
     subclasses: int = 0  # for each class
-    inputs: int | None = None  # how many columns it may read
-    absorbs: bool = False  # having chosen and calibrated on the held-out rows, learn from them too
 
-    linear = True
+    linear, absorbs = True, False
 
     def fit(self, train: Source, held: Source | None, classes: int, seed: int) -> tuple[Affine, ...]:
         sample = Source.of(train.sample(_GRAM_ROWS, seed).x)  # gathered, as every batch costs a whole Gram matrix
-        ridge = Ridge(sample.reduce(_moments), _GRAM_PENALTY, floor=0.3, dtype=np.float32)
-        descent = _Descent(ridge, classes)
-        penalty, sharpness, best = self._search(descent, train, held)
-        if self.inputs is not None and self.inputs < len(best) - 1:
-            influence = np.linalg.norm(best[:-1], axis=1) / np.where(ridge.gains > 0, ridge.gains, 1)
-            columns = np.sort(np.argsort(-influence, kind="stable")[: self.inputs])
-            narrow = partial(_taken, columns)
-            (affine,) = replace(self, inputs=None).fit(train.map(narrow), held and held.map(narrow), classes, seed)
-            return (replace(affine, columns=columns),)
-        if held and self.absorbs:
-            best = descent.run(train + held, best, penalty, self.steps) * sharpness
+        ridge = Ridge(sample.moments(), _GRAM_PENALTY, floor=0.3, dtype=np.float32)
+        best = self._search(_Descent(ridge, classes), train, held)
         weights, means = best[:-1], best[-1]
         if self.subclasses:
             groups = train.reduce(Subclasses.fit(train, self.subclasses, seed, ridge.gains).sums)
             weights, means = np.hstack([weights, ridge.solve(groups.covariance)]), np.r_[means, groups.shares]
         return (ridge.affine(weights, means),)
 
-    def _search(self, descent: "_Descent", train: Source, held: Source | None) -> tuple[float, float, Array]:
-        """The penalty that suits the held-out rows, the sharpness that calibrates its fit, and that fit."""
+    def _search(self, descent: "_Descent", train: Source, held: Source | None) -> Array:
+        """The fit whose penalty suits the held-out rows."""
         fit = descent.run(train, descent.zeros(), self.penalty, self.steps)
         if not held:
-            return self.penalty, 1.0, descent.run(train, fit, self.penalty / _PENALTY_STEP, self.steps)
-        originals = held.where(np.isin(np.arange(len(held)), np.unique(held.ids, return_index=True)[1]))
-        least, best = np.inf, (self.penalty, 1.0, fit)
+            return descent.run(train, fit, self.penalty / _PENALTY_STEP, self.steps)
+        least, best = np.inf, fit
         for attempt in progress.track(range(self.tries), "Fitting the LNT"):
-            penalty = self.penalty / _PENALTY_STEP**attempt
-            fit = descent.run(train, fit, penalty, self.steps)
-            scores = np.concatenate(list(originals.each(partial(_scores, descent.affine(fit)))))
-            sharpness, losses = calibrated(scores, originals.labels)
-            if losses.mean() >= least:
+            fit = descent.run(train, fit, self.penalty / _PENALTY_STEP**attempt, self.steps)
+            loss = calibrated(held.through(descent.affine(fit)), held.labels)[1].mean()
+            if loss >= least:
                 break
-            least, best = losses.mean(), (penalty, sharpness, fit)
+            least, best = loss, fit
         return best
 
 
@@ -146,15 +131,3 @@ class _Descent:
 
     def _solve(self, slope: Array) -> Array:
         return np.vstack([self.ridge.solve(slope[:-1]), slope[-1]])
-
-
-def _moments(batch: Batch) -> Moments:
-    return Moments.of(batch.x)
-
-
-def _scores(affine: Affine, batch: Batch) -> Array:
-    return affine(batch.x)
-
-
-def _taken(columns: Integers, batch: Batch) -> Array:
-    return batch.x.take(columns, axis=1)

@@ -13,6 +13,7 @@ from pixhop import progress, threads
 from pixhop.arrays import Array, Integers
 from pixhop.data.dataset import Split
 from pixhop.data.pictures import SLICE_ROWS, Pictures, slice_rows
+from pixhop.learn.statistics import Moments
 from pixhop.model.preparation import Preparation
 
 Statistic = TypeVar("Statistic")
@@ -95,6 +96,13 @@ class Source:
         )
         return replace(self, parts=tuple(parts))
 
+    def columns(self, columns: Integers) -> Self:
+        return self.map(partial(_taken, columns))
+
+    def originals(self) -> Self:
+        """Each picture's first row, which leaves out its distorted copies."""
+        return self.where(np.isin(np.arange(len(self)), np.unique(self.ids, return_index=True)[1]))
+
     def kept(self, description: str = "Working") -> Self:
         """Make one pass and keep its results for the later ones."""
         return replace(self, parts=tuple(starmap(self._keep, self._pass(description))))
@@ -110,6 +118,13 @@ class Source:
     def reduce(self, statistic: Callable[[Batch], Statistic]) -> Statistic:
         """The sum of a statistic over the batches. Statistics merge with `+`."""
         return reduce(operator.iadd, self.each(statistic))
+
+    def moments(self) -> Moments:
+        return self.reduce(_moments)
+
+    def through(self, function: Callable[[Array], Array]) -> Array:
+        """`function` of all the rows' x, for a result that is known to be small."""
+        return np.concatenate(list(self.each(partial(_of_x, function))))
 
     def sample(self, count: int, seed: int) -> Batch:
         """At most `count` rows drawn evenly from all, in their order."""
@@ -147,6 +162,18 @@ def _in_memory(part: Part, x: Array) -> Part:
 
 def _applied(function: Callable[[Batch], Any], part: Part) -> Any:
     return function(part())
+
+
+def _of_x(function: Callable[[Array], Array], batch: Batch) -> Array:
+    return function(batch.x)
+
+
+def _moments(batch: Batch) -> Moments:
+    return Moments.of(batch.x)
+
+
+def _taken(columns: Integers, batch: Batch) -> Array:
+    return batch.x.take(columns, axis=1)
 
 
 def _picked(part: Part, rows: Integers) -> Array:

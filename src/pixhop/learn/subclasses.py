@@ -30,7 +30,7 @@ class Subclasses:
         from sklearn.exceptions import ConvergenceWarning
         from threadpoolctl import threadpool_limits
 
-        rows, labels, _ = Batch.joined(list(table.where(_even_sample(table.labels, per_class, seed)).each(Batch._make)))
+        rows, labels, _ = table.where(_even_sample(table.labels, per_class, seed)).whole()
         mean, gains = rows.mean(axis=0), np.broadcast_to(gains, rows.shape[1]).astype(rows.dtype)
         rows -= mean
         rows *= gains
