@@ -132,7 +132,7 @@ def _looks(count: int, needs: Needs) -> float:
     if count >= _FEW:
         return max(5000 + 240_000 * min(needs.error, 0.35), 20_000)
     # Every window of a texture is an example of it, so a few passes do.
-    return min(12 * count, 24_000) if needs.placeless else min(36 * count, 42_000)
+    return min(20 * count, 42_000) if needs.placeless else min(36 * count, 42_000)
 
 
 def _first_penalty(count: int, classes: int, needs: Needs) -> float:
