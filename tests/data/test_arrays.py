@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from data.makers import GREY, PIXELS, class_files, write
 from PIL import Image
+from sklearn.datasets import load_digits
 
 from pixhop import PixhopError
 from pixhop.data import limits
@@ -68,6 +69,7 @@ def test_the_range_is_never_guessed_from_the_batch(white, dark):
         (PIXELS * np.uint16(257), 255, r"fitted on 0\.\.255"),
         (PIXELS / 255, 255, r"lie in 0\.\.1"),
         (PIXELS // 16, 16, "as floats"),
+        (np.rint(PIXELS / 255 * 16), 255, r"lie in 0\.\.16"),
         (PIXELS / 128 - 1, None, "negative"),
         (PIXELS * np.nan, 255, "NaN"),
         (PIXELS * 1e6, None, "16 bits"),
@@ -89,6 +91,23 @@ def test_a_files_range_is_checked_even_where_it_has_the_working_size(tmp_path):
     np.savez(tmp_path / "a.npz", x=PIXELS // 16)
     with pytest.raises(PixhopError, match="as floats"):
         load_dataset(tmp_path / "a.npz").train.inputs.prepared(replace(GREY, white=16))
+
+
+@pytest.mark.parametrize("white", [1, 16, 255, 65535])
+def test_digits_are_as_bright_for_a_model_of_any_range(white):
+    pixels = load_dataset("digits").train.inputs.prepared(replace(GREY, white=white))
+    np.testing.assert_allclose(pixels[..., 0], load_digits().images / 16 * 255, atol=0.5)
+
+
+@pytest.mark.parametrize("white", [1, 16, 255])
+def test_a_pixel_csv_has_the_range_of_its_numbers(tmp_path, white):
+    rows = np.rint(PIXELS.reshape(12, 64) / 255 * white)
+    np.savetxt(tmp_path / "a.csv", rows, "%d", ",", header=",".join(f"pixel{at}" for at in range(64)), comments="")
+    pictures = load_dataset(tmp_path / "a.csv").train.inputs
+    assert pictures.white == white
+    np.testing.assert_allclose(
+        pictures.prepared(replace(GREY, white=white)).reshape(12, 64), rows / white * 255, atol=0.5
+    )
 
 
 def test_a_large_npz_stays_on_the_disk_and_a_part_pickles_small(tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pixhop.data.pictures import ArrayPictures
+from pixhop.data.ranges import as_bytes
 from pixhop.data.readers.contents import Contents, Part, Request
 from pixhop.data.storage import File, Tree, is_archive, listed, reason
 from pixhop.errors import PixhopError
@@ -54,7 +55,8 @@ def digits(request: Request) -> Contents:
     from sklearn.datasets import load_digits
 
     bunch = load_digits()
-    pictures = ArrayPictures(bunch.images[..., None], 16.0, request.origin("train"))
+    # As bytes, they are as bright for a model of any range. One that is fitted on them still takes arrays in 0..16.
+    pictures = ArrayPictures(as_bytes(bunch.images[..., None], 16.0), 16.0, request.origin("train"))
     return Contents({"train": Part(pictures, bunch.target.tolist())})
 
 

@@ -36,6 +36,11 @@ def check_range(values: Array, white: float) -> None:
     if values.dtype.kind == "f" and white > 1 and 0 < values.max(initial=0) <= 1:
         one_dark_picture = len(values) == 1 and not (values % 1).any()
         require(one_dark_picture, f"these pixels lie in 0..1, and the model was fitted on 0..{white:g}: scale them")
+    # Dark pictures can lie below 16 too, but a batch of them seldom stops exactly there.
+    if values.dtype != np.uint8 and white == 255 and len(values) > 1 and values.max(initial=0) == 16:
+        raise PixhopError(
+            "these pixels lie in 0..16, and the model was fitted on 0..255: scale them, or give dark pictures as uint8"
+        )
 
 
 def as_bytes(values: Array, white: float) -> Pixels:

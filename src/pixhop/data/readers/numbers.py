@@ -44,6 +44,8 @@ def read_numbers(path: str, head: list[Row], rows: Iterable[Row], request: Reque
         contents.problems.append(Problem("ignored", f"left out the row numbers and text in {path}", left_out))
     shape = _named_shape(names, path) if pixels else _unnamed_shape(table, request.tables)
     require(shape or request.tables, f"{path} is a table, and this needs pictures: paths and labels, or rows of pixels")
+    if shape and table.max() <= 16:
+        table = table.astype(np.float32)  # text has no type, and uint8 would say that white is 255
     inputs = request.pictures(table.reshape(-1, *shape, 1), split, path) if shape else table.astype(np.float64)
     known = tuple(map(plain, names)) if header and not shape else ()
     contents.parts[split] = Part(inputs, None if label_at is None else _typed(labels, path), known)
