@@ -48,6 +48,15 @@ def test_test_columns_are_matched_by_name(tmp_path):
     assert load_dataset(tmp_path, label_column="kind", tables=True).test.inputs.tolist() == [[1, 2, 3]]
 
 
+def test_a_tables_problems_speak_of_rows(tmp_path):
+    write(tmp_path, {"train.csv": PLAIN, "test.csv": "a,b,c,kind\n0.25,4,7,x\n1,2,3,z\n"})
+    assert [problem.summary for problem in load_dataset(tmp_path, label_column="kind", tables=True).problems] == [
+        "left out 1 row of classes that training lacks",
+        "found 1 row again under another label",
+        "training also has 1 of the test split's rows",
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -72,8 +72,8 @@ def matched(split: Split, classes: Sequence[Label], known: Sequence[Label]) -> t
     names = tuple(f"{classes[number]} ({unknown[number]:,})" for number in np.flatnonzero(unknown).tolist())
     if not names:
         return replace(split, labels=labels), []
-    problem = Problem("unknown-class", f"left out {counted(unknown.sum())} of classes that training lacks", names)
-    return replace(split, labels=labels).take(labels >= 0), [problem]
+    summary = f"left out {counted(unknown.sum(), noun_for(split.inputs))} of classes that training lacks"
+    return replace(split, labels=labels).take(labels >= 0), [Problem("unknown-class", summary, names)]
 
 
 def class_numbers(classes: Sequence[Label], known: Sequence[Label]) -> Integers:
@@ -103,6 +103,10 @@ def first_rows(keys: Array) -> Integers:
 
 def counted(count: int, noun: str = "picture") -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def noun_for(inputs: Pictures | Array) -> str:
+    return "picture" if isinstance(inputs, Pictures) else "row"
 
 
 def _plain(name: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pixhop.arrays import Array
-from pixhop.data.dataset import Label, Problem, Split, counted, fingerprints, first_rows
+from pixhop.data.dataset import Label, Problem, Split, counted, fingerprints, first_rows, noun_for
 from pixhop.data.pictures import Pictures
 from pixhop.errors import require
 
@@ -39,7 +39,8 @@ def found(splits: dict[str, Split], classes: Sequence[Label], pattern: re.Patter
             known, firsts = np.unique(prints["train"], return_index=True)
             twins = names_of(train.inputs, firsts[np.searchsorted(known, prints[name][rows])])
             pairs = tuple(map("{} = {}".format, names_of(split.inputs, rows), twins))
-            problems.append(Problem("leak", f"training also has {len(rows):,} of the {name} split's pictures", pairs))
+            summary = f"training also has {len(rows):,} of the {name} split's {noun_for(split.inputs)}s"
+            problems.append(Problem("leak", summary, pairs))
         if pattern:
             ours, theirs = (names_of(part.inputs, range(len(part))) for part in (train, split))
             seen = set(_keys(ours, pattern)) - {None}
@@ -70,4 +71,5 @@ def _two_labels(splits: list[Split], prints: Array, classes: Sequence[Label]) ->
         return []
     names = [name for split in splits for name in names_of(split.inputs, range(len(split)))]
     pairs = (" = ".join(f"{names[at]} ({classes[labels[at]]})" for at in (twins[row], row)) for row in rows)
-    return [Problem("two-labels", f"found {counted(len(rows))} again under another label", tuple(pairs))]
+    summary = f"found {counted(len(rows), noun_for(splits[0].inputs))} again under another label"
+    return [Problem("two-labels", summary, tuple(pairs))]
