@@ -131,6 +131,18 @@ def test_impossible_requests_name_their_cause(reducer, inputs, message):
         reducer.fit(inputs)
 
 
+@pytest.mark.parametrize("method", ["pca", "random", "variance", "lnt", "autoencoder"])
+@pytest.mark.parametrize("inputs", [np.full((40, 3), 0.1), np.full((40, 9, 9), 7, np.uint8)], ids=["table", "pictures"])
+def test_every_method_refuses_inputs_that_are_all_the_same(method, inputs):
+    with pytest.raises(PixhopError, match="all the same"):
+        Reducer(method, 1).fit(inputs, np.arange(40) % 2)
+
+
+def test_lnt_takes_a_table_in_which_only_the_last_row_differs():
+    table = np.r_[np.zeros((99, 2)), np.ones((1, 2))]
+    assert np.ptp(Reducer("lnt", 1).fit_transform(table, np.arange(100) % 2)) > 0
+
+
 def test_without_jax_an_autoencoder_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "jax", None)
     monkeypatch.delitem(sys.modules, "pixhop.reduce.autoencoder", raising=False)

@@ -19,6 +19,7 @@ Inputs: TypeAlias = Pictures | Array
 
 _LONGEST_SIDE = 64
 _SLICE_VALUES = 1 << 25
+_FEW_ROWS = 32
 _MAX_MAGNITUDE = 1e15  # squares of it still add up in float32
 _MAX_OFFSET = 1e6  # in deviations; past it, float32 keeps less than a digit of what varies
 
@@ -63,6 +64,12 @@ def prepared(model: Model, inputs: Inputs) -> Array:
     )
     _check_magnitude(inputs)
     return np.array(inputs, np.float32, order="C")
+
+
+def varies(model: Model, inputs: Inputs) -> bool:
+    """Whether the model sees any difference among the inputs. The first few usually settle it."""
+    first = prepared(model, taken(inputs, slice(1)))
+    return any((prepared(model, taken(inputs, span)) != first).any() for span in threads.spans(len(inputs), _FEW_ROWS))
 
 
 def code_width(model: Model) -> int:

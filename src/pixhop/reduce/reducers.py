@@ -10,11 +10,12 @@ from pixhop.errors import PixhopError, require
 from pixhop.model.model import Model
 from pixhop.reduce import linear
 from pixhop.reduce.hops import fit_hops
-from pixhop.reduce.inputs import Inputs, encoded, sample, source, unreduced
+from pixhop.reduce.inputs import Inputs, encoded, sample, source, unreduced, varies
 from pixhop.reduce.plan import Plan
 
 _SAMPLE_VALUES = 1 << 26  # that a matrix is fitted on; all of MNIST is within it
 _HOP_SAMPLE_VALUES = 1 << 23
+_ALL_THE_SAME = "the inputs are all the same, so there is nothing to find in them"
 _HOP_WHITENING = 0.3  # so that the first few components do not decide every distance
 
 _LINEAR = {"pca": linear.pca, "random": linear.random_projection, "variance": linear.most_varying}
@@ -35,6 +36,8 @@ def _fitted(inputs: Inputs, labels: Integers | None, plan: Plan) -> Model:
         require(plan.method != "hops", "hops need pictures, and this is a table")
         model = unreduced(inputs, plan.size)
 
+    if plan.method in ("autoencoder", "lnt"):  # the others see it in their sample
+        require(varies(model, inputs), _ALL_THE_SAME)
     if plan.method == "autoencoder":
         from pixhop.reduce.autoencoder import fit_autoencoder
 
@@ -53,5 +56,5 @@ def _fitted(inputs: Inputs, labels: Integers | None, plan: Plan) -> Model:
 def _table(model: Model, inputs: Inputs, values: int, plan: Plan) -> Floats:
     """The features of a sample that holds about this many values."""
     table = encoded(model, sample(inputs, max(values // model.n_features, 2 * int(plan.dims or 0), 1000), plan.seed))
-    require(np.ptp(table, axis=0).any(), "the inputs are all the same, so there is nothing to find in them")
+    require(np.ptp(table, axis=0).any(), _ALL_THE_SAME)
     return table
