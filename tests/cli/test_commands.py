@@ -303,6 +303,11 @@ def test_a_fault_of_our_own_is_one_line_too(capsys, monkeypatch):
     assert re.fullmatch("pixhop: error: unexpected ZeroDivisionError.*\n", capsys.readouterr().err)
 
 
+def test_a_missing_choice_lists_the_choices_plainly(cli, model):
+    outcome = cli("export", "m.pixhop", "-o", "out")
+    assert outcome.code == 2 and outcome.err.endswith("c, arduino, onnx\n")
+
+
 def test_version_and_help(cli):
     assert cli("--version") == (0, f"pixhop {pixhop.__version__}\n", "")
     assert "predict" in cli("--help").out and "--max-flash" in cli("train", "-h").out

@@ -44,7 +44,7 @@ def run(arguments: Sequence[str]) -> int:
             code = _application()(list(arguments) or ["--help"], prog_name="pixhop", standalone_mode=False)
             sys.stdout.flush()
     except typer.TyperException as error:
-        return _failed(error.format_message(), error.exit_code)
+        return _failed(error.format_message().replace("\n\t", " "), error.exit_code)  # it gives each choice a line
     except PixhopError as error:
         return _failed(str(error))
     except BrokenPipeError:

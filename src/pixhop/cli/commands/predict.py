@@ -35,7 +35,7 @@ def command(
     context: typer.Context,
     model_file: ModelFile,
     paths: Annotated[
-        list[str], typer.Argument(metavar="PATH...", help="Pictures, folders or archives of them, or any DATA.")
+        list[str], typer.Argument(metavar="PATH", help="Pictures, folders or archives of them, or any DATA.")
     ],
     min_confidence: Annotated[
         float, typer.Option(metavar="P", min=0, max=1, help='Answer "unsure" below this confidence.')
