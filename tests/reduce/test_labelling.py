@@ -11,7 +11,7 @@ from pixhop import PixhopError
 from pixhop.cli.app import run
 from pixhop.data.given import as_pictures
 from pixhop.data.loading import load_dataset
-from pixhop.reduce.labelling import DOUBTFUL, Survey
+from pixhop.reduce.labelling import DOUBTFUL, Atlas
 from pixhop.reduce.workbook import Workbook
 
 DIGITS = load_digits()
@@ -57,27 +57,27 @@ def manifest_accuracy(work):
 
 
 def test_thirty_names_label_the_digits_and_the_doubtful_hold_most_mistakes():
-    survey = Survey.of(as_pictures(DIGITS.images), 30, 0)
-    rows = survey.worth_naming()
-    spread = survey.spread(rows, DIGITS.target[rows])
+    atlas = Atlas.of(as_pictures(DIGITS.images), 30, 0)
+    rows = atlas.worth_naming()
+    spread = atlas.spread(rows, DIGITS.target[rows])
     right, sure = spread.labels == DIGITS.target, spread.confidences >= DOUBTFUL
     assert len(set(rows)) == 30 and right.mean() > 0.93
     assert right[sure].mean() > right[~sure].mean() + 0.2
-    doubtful = survey.doubtful(spread, 10)
+    doubtful = atlas.doubtful(spread, 10)
     assert len(doubtful) == 10 and not sure[doubtful].any()
 
 
 def test_every_piece_is_asked_about_and_one_without_a_name_is_a_guess():
     table, piece = make_blobs([200, 12, 12], centers=[(0, 0), (30, 0), (30, 9)], cluster_std=0.3, random_state=0)
-    survey = Survey.of(np.r_[table, table[:5]], 6, 0)
-    assert set(piece[survey.worth_naming()]) == {0, 1, 2}
-    spread = survey.spread(np.array([np.argmax(piece == 0), np.argmax(piece == 1)]), np.array([0, 1]))
+    atlas = Atlas.of(np.r_[table, table[:5]], 6, 0)
+    assert set(piece[atlas.worth_naming()]) == {0, 1, 2}
+    spread = atlas.spread(np.array([np.argmax(piece == 0), np.argmax(piece == 1)]), np.array([0, 1]))
     np.testing.assert_array_equal(spread.labels[:224], piece.clip(0, 1))
     np.testing.assert_allclose(spread.confidences[:224], piece < 2, atol=1e-5)
 
 
 def test_fewer_pictures_than_asked_for_are_all_asked_about_once():
-    assert sorted(Survey.of(as_pictures(DIGITS.images[[0, 1, 0, 2]]), 100, 0).worth_naming()) == [0, 1, 3]
+    assert sorted(Atlas.of(as_pictures(DIGITS.images[[0, 1, 0, 2]]), 100, 0).worth_naming()) == [0, 1, 3]
 
 
 def test_two_passes_by_hand_leave_a_manifest_and_change_no_input(work):
@@ -135,8 +135,8 @@ def test_unclear_names_are_refused(work, text, message):
         Workbook.open(work).answers()
 
 
-def test_a_damaged_survey_is_named(work):
-    (work / "survey.npz").write_bytes((work / "survey.npz").read_bytes()[:999])
+def test_a_damaged_atlas_is_named(work):
+    (work / "atlas.npz").write_bytes((work / "atlas.npz").read_bytes()[:999])
     with pytest.raises(PixhopError, match="is damaged"):
         Workbook.open(work)
 

@@ -24,7 +24,7 @@ class Spread(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class Atlas:
     """What is known of a heap of pictures before any has a name."""
 
     graph: Graph

@@ -27,13 +27,13 @@ from pixhop.files import replacing, write_text
 from pixhop.model.preparation import Preparation
 from pixhop.reduce.graph import Graph
 from pixhop.reduce.inputs import sized_within
-from pixhop.reduce.labelling import Spread, Survey
+from pixhop.reduce.labelling import Atlas, Spread
 from pixhop.reduce.spectral import Cut
 from pixhop.spreadsheet import csv_text, unguarded
 
 PAGE, MANIFEST = "index.html", "manifest.csv"
 
-_STATE = "survey.npz"
+_STATE = "atlas.npz"
 _NAMES = re.compile(r"names-(\d{1,6})(?!\d).*\.csv", re.IGNORECASE)  # browsers save copies as "names-1 (2).csv"
 _LONGEST_SIDE = 160
 
@@ -48,17 +48,17 @@ class Answers(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Workbook:
     folder: Path
-    survey: Survey
+    atlas: Atlas
     paths: list[str]  # each picture's, as seen from the folder
     view: Preparation  # how the page shows them
 
     @classmethod
-    def create(cls, folder: Path, pictures: Pictures, survey: Survey) -> Self:
+    def create(cls, folder: Path, pictures: Pictures, atlas: Atlas) -> Self:
         home = folder.resolve()
         book = cls(
-            folder, survey, [_seen_from(home, name) for name in pictures.names], sized_within(pictures, _LONGEST_SIDE)
+            folder, atlas, [_seen_from(home, name) for name in pictures.names], sized_within(pictures, _LONGEST_SIDE)
         )
-        graph, (parts, zones, places) = survey.graph, survey.cut
+        graph, (parts, zones, places) = atlas.graph, atlas.cut
         with replacing(folder / _STATE) as file:
             np.savez(
                 file, points=graph.points, point_of=graph.point_of, neighbours=graph.neighbours, weights=graph.weights,
@@ -76,8 +76,8 @@ class Workbook:
                 require(np.isin(graph.neighbours, np.arange(len(graph))).all(), "SciPy does not check indices")
                 height, width, channels = state["shape"].tolist()
                 view = Preparation(height=height, width=width, channels=channels, white=float(state["white"]))
-                survey = Survey(graph, Cut(state["parts"], state["zones"], state["places"]))
-                return cls(folder, survey, state["paths"].tolist(), view)
+                atlas = Atlas(graph, Cut(state["parts"], state["zones"], state["places"]))
+                return cls(folder, atlas, state["paths"].tolist(), view)
         except (zipfile.BadZipFile, ValueError, KeyError, EOFError) as error:
             raise PixhopError(f"{path} is damaged: run pixhop label again, and copy your names files over") from error
 

@@ -23,7 +23,7 @@ def write_naming_page(
     classes: Sequence[str] = (),
 ) -> None:
     """`number` is the pass. After the first there are guesses to confirm, and names that are in use."""
-    groups = np.column_stack([rows, book.survey.neighbours(rows, _NEIGHBOURS)])
+    groups = np.column_stack([rows, book.atlas.neighbours(rows, _NEIGHBOURS)])
     step = 1 + (max(book.view.shape[:2]) > 80)  # neighbours are shown small
     questions = []
     for at, group in enumerate(groups):

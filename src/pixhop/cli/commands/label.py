@@ -42,7 +42,7 @@ def command(
 
 def _start(data: str, folder: Path, ask: int, seed: int) -> tuple[dict[str, Any], list[str]]:
     from pixhop.data.loading import load_dataset
-    from pixhop.reduce.labelling import Survey
+    from pixhop.reduce.labelling import Atlas
     from pixhop.reduce.workbook import PAGE, Workbook
     from pixhop.report.naming import write_naming_page
 
@@ -52,9 +52,9 @@ def _start(data: str, folder: Path, ask: int, seed: int) -> tuple[dict[str, Any]
     dataset = load_dataset(data, every_row=True)
     warn(*dataset.problems)
     pictures = dataset.train.inputs
-    survey = Survey.of(pictures, ask, seed)
-    rows = survey.worth_naming()
-    book = Workbook.create(folder, pictures, survey)
+    atlas = Atlas.of(pictures, ask, seed)
+    rows = atlas.worth_naming()
+    book = Workbook.create(folder, pictures, atlas)
     book.ask(1, rows)
     write_naming_page(book, pictures, rows, 1)
     result = {"n_pictures": len(pictures), "asked": len(rows), "page": folder / PAGE, "names": book.names_file(1)}
@@ -74,10 +74,10 @@ def _apply(folder: Path, ask: int) -> tuple[dict[str, Any], list[str]]:
 
     book = Workbook.open(folder)
     named, labels, classes, last_pass = book.answers()
-    spread = book.survey.spread(named, labels)
+    spread = book.atlas.spread(named, labels)
     book.write_manifest(spread, classes)
 
-    rows, doubtful = book.survey.doubtful(spread, ask), int(np.sum(spread.confidences < DOUBTFUL))
+    rows, doubtful = book.atlas.doubtful(spread, ask), int(np.sum(spread.confidences < DOUBTFUL))
     sizes = dict(zip(classes, np.bincount(spread.labels).tolist(), strict=True))
     tally = sorted(zip(classes, np.bincount(labels), sizes.values(), strict=True))
     lines = table([("label", "named", "pictures"), *tally])
