@@ -17,7 +17,7 @@ from pixhop.data.loading import load_dataset
 from pixhop.reduce.agreement import agreement
 from pixhop.reduce.clustering import cluster
 from pixhop.reduce.inputs import encoded, unreduced
-from pixhop.reduce.labelling import DOUBTFUL, Survey
+from pixhop.reduce.labelling import DOUBTFUL, Atlas
 
 WITH_UMAP = ("mnist", "fashion-mnist")
 SETS = (*WITH_UMAP, "meter-digits", "omniglot", "eurosat")
@@ -50,18 +50,18 @@ def umap_kmeans(path):
 
 def labelled(path, seed):
     train = load(path).train
-    survey, seconds = with_cpu_seconds(Survey.of, train.inputs, ASK, seed)
+    atlas, seconds = with_cpu_seconds(Atlas.of, train.inputs, ASK, seed)
 
     def accuracy(rows):
-        return float(np.mean(survey.spread(rows, train.labels[rows]).labels == train.labels))
+        return float(np.mean(atlas.spread(rows, train.labels[rows]).labels == train.labels))
 
-    picked, random = survey.worth_naming(), np.random.default_rng(seed)
-    spread = survey.spread(picked, train.labels[picked])
+    picked, random = atlas.worth_naming(), np.random.default_rng(seed)
+    spread = atlas.spread(picked, train.labels[picked])
     sure = spread.confidences >= DOUBTFUL
     return {
         "picked": accuracy(picked),
         "random": np.mean([accuracy(random.choice(len(train), ASK, replace=False)) for _ in range(RANDOM_DRAWS)]),
-        "second": accuracy(np.r_[picked, survey.doubtful(spread, ASK)]),
+        "second": accuracy(np.r_[picked, atlas.doubtful(spread, ASK)]),
         "doubtful": np.mean(~sure),
         "sure": np.mean((spread.labels == train.labels)[sure]),
         "seconds": seconds,

@@ -1,6 +1,6 @@
 """Accuracy against training time: the presets, the CNN peer, PCA + SVM and the paper's best system.
 
-    python benchmarks/training.py DATA_FOLDER --figure docs/accuracy-against-time.png
+    python benchmarks/training.py DATA_FOLDER --figure docs/figures/accuracy-against-time.png
 
 Contenders take turns, each run in a process of its own, and finished runs are remembered in --work. Times run from
 pictures in memory to a finished model, without imports and with the kernels cached.
