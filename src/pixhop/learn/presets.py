@@ -33,7 +33,8 @@ class Effort:
     looks: float  # times the default's, in fitting the hops
     rows: int  # distorted copies fill the LNT's table up to this
     copies: int  # but no picture gets more than these
-    steps: int = 5
+    steps: int = 5  # of the softmax fit, for each penalty
+    penalty: float = 1  # times the default's, as fewer features need less
     trees: int = 0  # the most rounds
     trees_from: float = 0.0  # the survey's error under which they have too little to mend to be worth their time
 
@@ -42,18 +43,19 @@ _WIDEST_TINY = Widths((96, 192, 512), (32, 64), (0, 3, 2))
 
 EFFORTS = {
     "fast": Effort(
-        fine=Widths((32, 64, 128), (12, 24), (0, 3, 3)),
-        coarse=Widths((32, 32, 96), (12, 16), (0, 3, 2)),
+        fine=Widths((32, 64, 160), (12, 24), (0, 3, 3)),
+        coarse=Widths((32, 32, 64), (12, 16), (0, 3, 2)),
         few=Widths((32, 32, 128), (12, 16), (0, 3, 2), padded=True),
-        looks=0.3,
+        looks=0.28,
         rows=5000,
         copies=2,
         steps=3,
+        penalty=1 / 3,
     ),
     "default": Effort(
         fine=Widths((64, 96, 256), (16, 32), (0, 3, 3)),
-        coarse=Widths((32, 64, 384), (16, 24), (0, 3, 2)),
-        few=Widths((32, 64, 256), (16, 24), (0, 3, 2), padded=True),
+        coarse=Widths((32, 64, 256), (16, 24), (0, 3, 2)),
+        few=Widths((32, 64, 384), (16, 24), (0, 3, 2), padded=True),
         looks=1,
         rows=20_000,
         copies=15,
@@ -94,7 +96,7 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
     lnt: LntPlan = DiscriminantLnt()
     if count >= _FEW_FOR_SOFTMAX:
         lnt = SoftmaxLnt(
-            penalty=_first_penalty(count, len(classes), needs),
+            penalty=effort.penalty * _first_penalty(count, len(classes), needs),
             tries=2 if count >= _FEW else 3,
             steps=effort.steps,
             subclasses=8 if trees else 0,
@@ -130,9 +132,8 @@ def grows_trees(options: Options, count: int, classes: int) -> bool:
 def _looks(count: int, needs: Needs) -> float:
     """Pictures that the last hop is fitted on. Harder sets go on gaining for longer."""
     if count >= _FEW:
-        return max(5000 + 240_000 * min(needs.error, 0.35), 20_000)
-    # Every window of a texture is an example of it, so a few passes do.
-    return min(20 * count, 42_000) if needs.placeless else min(36 * count, 42_000)
+        return max(5000 + 240_000 * min(needs.error, 0.35), 24_000)
+    return min(20 * count, 42_000)
 
 
 def _first_penalty(count: int, classes: int, needs: Needs) -> float:
@@ -147,7 +148,7 @@ def _distortion(needs: Needs, passes: float) -> Distortion:
     symmetries = tuple(symmetry for symmetry in needs.symmetries if symmetry != "mirror")
     if needs.placeless or (needs.fine and passes < 6):
         return Distortion(symmetries=symmetries, shift=0.05)
-    bend, shift = (0.15, 0.04) if needs.fine else (0.12, 0.06) if passes < 6 else (0.18, 0.09)
+    bend, shift = (0.15, 0.04) if needs.fine else (0.18, 0.09)
     # A set that survives inversion cannot depend on its exposure.
     return Distortion(symmetries=symmetries, bend=bend, shift=shift, tone=0.8 if "invert" in symmetries else 0.1)
 
