@@ -110,12 +110,16 @@ def product(
             p4, p5 = offset + corners[min(row + 4, last)], offset + corners[min(row + 5, last)]
             p6, p7 = offset + corners[min(row + 6, last)], offset + corners[min(row + 7, last)]
             a = b = c = d = e = f = g = h = load(weights, start + len(taps) * LANES)
-            for k in range(len(taps)):
-                w, tap = load(weights, start + k * LANES), taps[k]
-                a, b = multiply_add(broadcast(x, p0 + tap), w, a), multiply_add(broadcast(x, p1 + tap), w, b)
-                c, d = multiply_add(broadcast(x, p2 + tap), w, c), multiply_add(broadcast(x, p3 + tap), w, d)
-                e, f = multiply_add(broadcast(x, p4 + tap), w, e), multiply_add(broadcast(x, p5 + tap), w, f)
-                g, h = multiply_add(broadcast(x, p6 + tap), w, g), multiply_add(broadcast(x, p7 + tap), w, h)
+            if row == last:  # such as the LNT of one picture
+                for k in range(len(taps)):
+                    a = multiply_add(broadcast(x, p0 + taps[k]), load(weights, start + k * LANES), a)
+            else:
+                for k in range(len(taps)):
+                    w, tap = load(weights, start + k * LANES), taps[k]
+                    a, b = multiply_add(broadcast(x, p0 + tap), w, a), multiply_add(broadcast(x, p1 + tap), w, b)
+                    c, d = multiply_add(broadcast(x, p2 + tap), w, c), multiply_add(broadcast(x, p3 + tap), w, d)
+                    e, f = multiply_add(broadcast(x, p4 + tap), w, e), multiply_add(broadcast(x, p5 + tap), w, f)
+                    g, h = multiply_add(broadcast(x, p6 + tap), w, g), multiply_add(broadcast(x, p7 + tap), w, h)
             a, b, c, d = (_rectified(a, rectifier), _rectified(b, rectifier),
                           _rectified(c, rectifier), _rectified(d, rectifier))  # fmt: skip
             e, f, g, h = (_rectified(e, rectifier), _rectified(f, rectifier),

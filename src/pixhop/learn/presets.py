@@ -36,6 +36,7 @@ class Effort:
     steps: int = 5  # of the softmax fit, for each penalty
     penalty: float = 1  # times the default's, as fewer features need less
     trees: int = 0  # the most rounds
+    generated: int = 54  # features for them; many more would push one picture's weights out of the cache
     trees_from: float = 0.0  # the survey's error under which they have too little to mend to be worth their time
 
 
@@ -58,7 +59,7 @@ EFFORTS = {
         few=Widths((32, 64, 384), (16, 24), (0, 3, 2), padded=True),
         looks=1,
         rows=20_000,
-        copies=15,
+        copies=11,
         trees=40,
         trees_from=0.12,
     ),
@@ -71,6 +72,7 @@ EFFORTS = {
         copies=23,
         steps=6,
         trees=100,
+        generated=96,
     ),
     "tiny": Effort(
         fine=_WIDEST_TINY,
@@ -104,7 +106,7 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
     first = RoundPlan(
         lnt=Narrowed(lnt, inputs // (1 + twinned)) if inputs else lnt,
         raw=0,
-        generated=96,
+        generated=effort.generated,
         trees=TreePlan(rounds=effort.trees, eta=0.2, team=30, subsample=0.5, patience=8) if trees else None,
     )
     return Recipe(
@@ -132,7 +134,7 @@ def grows_trees(options: Options, count: int, classes: int) -> bool:
 def _looks(count: int, needs: Needs) -> float:
     """Pictures that the last hop is fitted on. Harder sets go on gaining for longer."""
     if count >= _FEW:
-        return max(5000 + 240_000 * min(needs.error, 0.35), 24_000)
+        return max(5000 + 240_000 * min(needs.error, 0.35), 40_000)
     return min(20 * count, 42_000)
 
 

@@ -16,7 +16,7 @@ from pixhop.model.stages import Affine, Hop, Shape, Trees
 Scalar: TypeAlias = str | int | float | bool | None
 
 MAX_MAP_VALUES = 1 << 26  # in one picture's maps; real models stay under a hundredth of it
-_HANDFUL_PIXELS = 8 * 32 * 32  # pictures go through the hops together while their maps fit the cache
+_HANDFUL_WINDOWS = 8 * 32 * 32  # pictures go through the hops together while their maps fit the cache
 _TASK_ROWS = 64
 
 
@@ -28,7 +28,8 @@ class Extractor:
     hog: Hog | None = None
 
     def __call__(self, pixels: Pixels) -> Floats:
-        step = max(1, _HANDFUL_PIXELS // (pixels.shape[1] * pixels.shape[2]))
+        stride = self.hops[0].stride if self.hops else 1
+        step = max(1, _HANDFUL_WINDOWS * stride**2 // (pixels.shape[1] * pixels.shape[2]))
         if len(pixels) <= step:
             return self._handful(pixels)
         features = np.empty((len(pixels), self.n_features(pixels.shape[1:])), np.float32)
