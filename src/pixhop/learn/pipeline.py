@@ -25,7 +25,7 @@ from pixhop.model.model import Extractor, Model, Scalar
 from pixhop.options import Options
 
 # What is kept in memory where no ceiling is given. The presets with many more features get more.
-_USUAL_BYTES = 1280 << 20
+_USUAL_BYTES = 1 << 30
 _MORE_BYTES = {"accurate": 6 << 30, "paper": 6 << 30}
 _THREAD_BYTES = 128 << 20  # of a ceiling, for the batches that one thread works on
 

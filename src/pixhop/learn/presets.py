@@ -64,11 +64,11 @@ EFFORTS = {
         trees_from=0.12,
     ),
     "accurate": Effort(
-        fine=Widths((96, 256, 640), (24, 64), (0, 3, 3)),
-        coarse=Widths((64, 128, 768), (24, 48), (0, 3, 2)),
-        few=Widths((64, 128, 512), (24, 48), (0, 3, 2), padded=True),
-        looks=2.5,
-        rows=150_000,
+        fine=Widths((96, 256, 640), (24, 64), (7, 4, 3)),
+        coarse=Widths((96, 192, 1280), (32, 64), (0, 3, 2)),
+        few=Widths((64, 128, 768), (24, 48), (0, 3, 2), padded=True),
+        looks=3.5,
+        rows=120_000,
         copies=23,
         steps=6,
         trees=100,
@@ -92,7 +92,7 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
     if count < _FEW and not needs.placeless:
         widths = effort.few
     widths, inputs = best_within(budget, widths, needs, classes) if budget else Choice(widths, None)
-    twinned, looks = "mirror" in needs.symmetries, effort.looks * _looks(count, needs)
+    twinned, looks = "mirror" in needs.symmetries, _looks(effort.looks, count, needs)
     distortion = _distortion(needs, looks / count)
     trees = grows_trees(options, count, len(classes)) and needs.error >= effort.trees_from
     lnt: LntPlan = DiscriminantLnt()
@@ -131,11 +131,12 @@ def grows_trees(options: Options, count: int, classes: int) -> bool:
     return wanted and count >= _FEW and classes <= _MOST_TREE_CLASSES
 
 
-def _looks(count: int, needs: Needs) -> float:
+def _looks(effort: float, count: int, needs: Needs) -> float:
     """Pictures that the last hop is fitted on. Harder sets go on gaining for longer."""
     if count >= _FEW:
-        return max(5000 + 240_000 * min(needs.error, 0.35), 40_000)
-    return min(20 * count, 42_000)
+        return effort * max(5000 + 240_000 * min(needs.error, 0.35), 40_000)
+    # Few pictures are soon learned by heart.
+    return min(effort, 2.5) * min(20 * count, 42_000)
 
 
 def _first_penalty(count: int, classes: int, needs: Needs) -> float:

@@ -16,7 +16,7 @@ from pixhop.model.model import Round, chained, entropy, softmax
 from pixhop.model.stages import Affine, Trees
 
 _DFT_ROWS = 10_000
-_REFINING_ROWS = 150_000  # for trees that start from a linear fit, which has seen them all
+_REFINING_ROWS = 60_000  # for trees that start from a linear fit, which has seen them all
 _LEAST_HARD = 5  # rows of each class in round two, which could otherwise never name that class
 
 
