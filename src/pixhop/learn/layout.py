@@ -16,6 +16,7 @@ class Widths(NamedTuple):
     projected: tuple[int, ...]  # channels that each but the last passes on; 0 for all its own
     cells: tuple[int, ...]  # the side of each one's grid of features; 0 for none
     padded: bool = False  # keep the border of the maps and pool to the end, which suits few, distorted pictures
+    bordered: bool = False  # only keep the border
 
 
 def layers(widths: Widths, needs: Needs, looks: float) -> tuple[Layer, ...]:
@@ -30,7 +31,7 @@ def layers(widths: Widths, needs: Needs, looks: float) -> tuple[Layer, ...]:
         # Shapes in one channel need a wider window to tell as much as three channels or fine detail do.
         window = stride + 2 + 2 * (first and channels == 1 and (widths.padded or not needs.fine))
         # Large maps can spare their border, which saves a quarter of the work.
-        pad = (window - stride) // 2 if first or widths.padded or min(height, width) < 7 else 0
+        pad = (window - stride) // 2 if first or widths.padded or widths.bordered or min(height, width) < 7 else 0
         height, width = ((side + 2 * pad - window) // stride + 1 for side in (height, width))
         pool = 2 if min(height, width) >= (2 if depth < 2 else 6 if widths.padded else math.inf) else 1
         height, width = height // pool, width // pool

@@ -64,7 +64,7 @@ EFFORTS = {
         trees_from=0.12,
     ),
     "accurate": Effort(
-        fine=Widths((96, 256, 640), (24, 64), (7, 4, 3)),
+        fine=Widths((96, 256, 512), (24, 64), (0, 4, 3), bordered=True),
         coarse=Widths((96, 192, 1280), (32, 64), (0, 3, 2)),
         few=Widths((64, 128, 768), (24, 48), (0, 3, 2), padded=True),
         looks=3.5,
