@@ -12,7 +12,7 @@ from pixhop.arrays import Array
 from pixhop.dask_cluster import Cluster
 from pixhop.learn.source import Batch, Part, Source, Statistic
 
-_SHARD_PARTS = 16  # a task costs Dask a few milliseconds, which is all that one batch's statistic may take
+_SHARD_PARTS = 32  # a task costs Dask a few milliseconds, which is all that one batch's statistic may take
 _SHARDS_A_SLOT = 4  # where there are enough batches, so that the workers end together
 _FAN_IN = 16
 

@@ -2,6 +2,9 @@
    that row straight into the lines of the hop after it. So no map is ever whole in memory. */
 #include <math.h>
 #include <string.h>
+#if defined(__AVX__)
+#include <immintrin.h>
+#endif
 
 #include "model_stages.h"
 
@@ -81,6 +84,18 @@ static MODEL_APART const float *weights_at(const model_weighted *weighted, int s
     return widened;
 }
 
+/* Compilers leave sqrtf scalar because it may set errno, which costs a desktop a tenth of its time. */
+static MODEL_INLINED void root_means(float *sums, int count)
+{
+    int at = 0;
+#if defined(__AVX__)
+    for (; at + 8 <= count; at += 8)
+        _mm256_storeu_ps(sums + at, _mm256_sqrt_ps(_mm256_mul_ps(_mm256_loadu_ps(sums + at), _mm256_set1_ps(0.25f))));
+#endif
+    for (; at < count; at++)
+        sums[at] = sqrtf(sums[at] * 0.25f);
+}
+
 /* Scale, add the bias, rectify and pool one block of outputs. The inner loops have no branches, so they vectorise. */
 static MODEL_APART void finish(const model_hop *hop, int first, int lanes, const float *sums,
                                float *MODEL_RESTRICT row)
@@ -102,8 +117,7 @@ static MODEL_APART void finish(const model_hop *hop, int first, int lanes, const
                     row[first + lane] =
                         model_larger(row[first + lane], model_rectified(sums[lane] * scale[lane] + bias[lane], leak));
         if (hop->root_mean)
-            for (int lane = 0; lane < lanes; lane++)
-                row[first + lane] = sqrtf(row[first + lane] * 0.25f);
+            root_means(row + first, lanes);
     }
 }
 
