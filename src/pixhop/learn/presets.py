@@ -136,7 +136,7 @@ def _looks(effort: float, count: int, needs: Needs) -> float:
     if count >= _FEW:
         return effort * max(5000 + 240_000 * min(needs.error, 0.35), 40_000)
     # Few pictures are soon learned by heart.
-    return min(effort, 2.5) * min(20 * count, 42_000)
+    return min(effort, 2.5) * min(20 * count, 42_000 if needs.placeless else 32_000)
 
 
 def _first_penalty(count: int, classes: int, needs: Needs) -> float:
