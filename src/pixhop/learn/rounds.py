@@ -85,7 +85,7 @@ class RoundPlan:
             history = replace(history, curves=(curve,))
         decision = _pruned(decision, width, scores)
         if held and not self.absorbs:
-            held_scores = np.concatenate(list(held.each(partial(_scores, decision, classes))))
+            held_scores = held.through(partial(decision.scores, classes=classes))
             decision = replace(decision, sharpness=calibrated(held_scores, held.labels)[0])
         return Decision((decision,), 0.0, history)
 
@@ -118,11 +118,11 @@ class DecisionPlan:
         if not self.second:
             return first
         doubt = partial(_entropies, first.rounds[0], classes)
-        entropies = np.concatenate(list(train.each(doubt)))
+        entropies = train.through(doubt)
         train = train.where(_hardest(entropies, train.labels, self.hard_share))
         if held:
             # Trees are surer of the rows that they learned from, so only unseen rows can place the gate.
-            entropies = np.concatenate(list(held.each(doubt)))
+            entropies = held.through(doubt)
             held = held.where(_hardest(entropies, held.labels, max(self.hard_share, self.gate_share)))
         gate = max(float(np.quantile(entropies, 1 - self.gate_share)), 0.0)
         second = self.second.fit(train, held, classes, seed)
@@ -148,12 +148,8 @@ def _table(generate: Callable[[Batch], Floats], new: Integers, raw: Integers, ba
     return np.concatenate([generate(batch).take(new, axis=1), given], axis=1) if len(new) else given
 
 
-def _scores(decision: Round, classes: int, batch: Batch) -> Floats:
-    return decision.scores(batch.x, classes)
-
-
-def _entropies(decision: Round, classes: int, batch: Batch) -> Floats:
-    return entropy(softmax(_scores(decision, classes, batch)))
+def _entropies(decision: Round, classes: int, features: Floats) -> Floats:
+    return entropy(softmax(decision.scores(features, classes)))
 
 
 def _hardest(entropies: Floats, labels: Integers, share: float) -> Array:
