@@ -13,11 +13,11 @@ from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
 from pixhop import threads
+from pixhop.cluster.clustering import cluster
 from pixhop.data.loading import load_dataset
+from pixhop.label.labelling import DOUBTFUL, Atlas
 from pixhop.reduce.agreement import agreement
-from pixhop.reduce.clustering import cluster
 from pixhop.reduce.inputs import encoded, unreduced
-from pixhop.reduce.labelling import DOUBTFUL, Atlas
 
 WITH_UMAP = ("mnist", "fashion-mnist")
 SETS = (*WITH_UMAP, "meter-digits", "omniglot", "eurosat")

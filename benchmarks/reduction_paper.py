@@ -15,6 +15,7 @@ from remembered import print_table, remembered, with_cpu_seconds
 from threadpoolctl import threadpool_limits
 
 from pixhop import threads
+from pixhop.cluster.spectral import kmeans
 from pixhop.data.loading import load_dataset
 from pixhop.reduce.agreement import agreement
 from pixhop.reduce.comparison import tables
@@ -22,7 +23,6 @@ from pixhop.reduce.inputs import encoded, unreduced
 from pixhop.reduce.learners import score
 from pixhop.reduce.plan import Kind, Plan
 from pixhop.reduce.reducers import fit_reducer
-from pixhop.reduce.spectral import kmeans
 
 SETS = ("mnist", "fashion-mnist", "cifar-10", "eurosat")
 METHODS = ("pixels", "pca", "hops", "lnt")

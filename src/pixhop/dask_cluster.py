@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -23,8 +22,6 @@ PATIENCE_SECONDS = 30.0  # with no worker at all, which leaves time for one to b
 _POLL_SECONDS = 1
 _FETCH_SECONDS = 30
 _LOST = "lost the connection to the Dask scheduler"
-
-_current: ContextVar["Cluster | None"] = ContextVar("cluster", default=None)
 
 
 @dataclass(frozen=True)
@@ -124,26 +121,9 @@ def is_dask_array(value: Any) -> bool:
     return type(value).__module__.startswith("dask.array") and hasattr(value, "chunks")
 
 
-def current() -> Cluster | None:
-    return _current.get()
-
-
-def each(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def each(function: Callable[[Item], Result], items: Iterable[Item], cluster: Cluster | None) -> Iterator[Result]:
     """`map`, on the workers if there is a cluster."""
-    cluster = current()
     return cluster.each(function, items) if cluster else map(function, items)
-
-
-@contextmanager
-def working_on(client: Any) -> Iterator[None]:
-    """Make a connected Client's cluster the current one, if its workers run this version of pixhop."""
-    cluster = Cluster(client)
-    cluster.check_versions()
-    token = _current.set(cluster)
-    try:
-        yield
-    finally:
-        _current.reset(token)
 
 
 def _version() -> str:

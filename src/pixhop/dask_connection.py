@@ -8,20 +8,20 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from pixhop import threads
-from pixhop.dask_cluster import working_on
+from pixhop.dask_cluster import Cluster
 from pixhop.errors import PixhopError, import_extra, require
 
 CONNECT_SECONDS = 5
 
 
 @contextmanager
-def connected(client: Any, memory: int | None = None) -> Iterator[None]:
-    """Work on a cluster inside the block: a Client's, the one at an address, or a "local" one. None changes nothing.
+def connected(client: Any, memory: int | None = None) -> Iterator[Cluster | None]:
+    """The cluster of a Client, the one at an address, or a "local" one. None gives None.
 
     The workers of a local cluster share `memory`.
     """
     if client is None:
-        yield
+        yield None
         return
     distributed = import_extra("distributed", "dask")
     require(isinstance(client, str | distributed.Client), f'expected a Dask Client, an address or "local": {client!r}')
@@ -29,8 +29,9 @@ def connected(client: Any, memory: int | None = None) -> Iterator[None]:
         if isinstance(client, str):
             stack.enter_context(_silenced("distributed"))
             client = stack.enter_context(_local(memory) if client == "local" else _client_of(client))
-        stack.enter_context(working_on(client))
-        yield
+        cluster = Cluster(client)
+        cluster.check_versions()
+        yield cluster
 
 
 def _client_of(address: str) -> Any:

@@ -136,7 +136,7 @@ def test_threads_and_the_budget_change_nothing(tmp_path):
     expected = as_pictures(sorted(tmp_path.iterdir())).prepared(WHOLE)
     with threads.limited(3):
         pictures = as_pictures(sorted(tmp_path.iterdir()))
-        pictures.survey(budget=20_000)
+        pictures.scan(budget=20_000)
         assert 0 < sum(kept is not None for kept in pictures.kept) < 70
         assert np.array_equal(pictures.prepared(WHOLE), expected)
 

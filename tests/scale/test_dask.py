@@ -150,8 +150,8 @@ def test_an_unreachable_scheduler_is_one_line(monkeypatch, capfd, tmp_path):
 def test_a_local_cluster_listens_on_loopback_only_and_ends():
     me = psutil.Process()
     before = set(me.children(recursive=True))
-    with pixhop.threads.limited(1), dask_connection.connected("local"):
-        assert list(dask_cluster.each(abs, [-1, 2])) == [1, 2]
+    with pixhop.threads.limited(1), dask_connection.connected("local") as cluster:
+        assert list(cluster.each(abs, [-1, 2])) == [1, 2]
         workers = [child for child in set(me.children(recursive=True)) - before if child.net_connections()]
         sockets = [each for process in [me, *workers] for each in process.net_connections()]
     assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from pixhop.arrays import Array, Integers
+from pixhop.dask_cluster import Cluster
 from pixhop.data.pictures import Pictures, Rows, fingerprint
 from pixhop.errors import PixhopError, require
 
@@ -52,12 +53,17 @@ class Dataset:
     problems: list[Problem] = field(default_factory=list)
 
 
-def split_of(inputs: Pictures | Array, labels: Integers | None = None, groups: Sequence[Any] | None = None) -> Split:
+def split_of(
+    inputs: Pictures | Array,
+    labels: Integers | None = None,
+    groups: Sequence[Any] | None = None,
+    cluster: Cluster | None = None,
+) -> Split:
     """A Split in which identical inputs share a group, as do those with the same entry in `groups`."""
     for name, column in ("labels", labels), ("groups", groups):
         if column is not None:
             require(len(column) == len(inputs), f"there are {len(inputs)} pictures and {len(column)} {name}")
-    numbers = first_rows(fingerprints(inputs))
+    numbers = first_rows(fingerprints(inputs, cluster))
     if groups is not None:
         numbers = _merged(numbers, first_rows(np.asarray(groups)))
     return Split(inputs, None if labels is None else np.asarray(labels, np.intp), numbers)
@@ -89,9 +95,9 @@ def taken(inputs: Pictures | Array, rows: Rows) -> Pictures | Array:
     return inputs.take(rows) if isinstance(inputs, Pictures) else inputs[rows]
 
 
-def fingerprints(inputs: Pictures | Array) -> Integers:
+def fingerprints(inputs: Pictures | Array, cluster: Cluster | None = None) -> Integers:
     if isinstance(inputs, Pictures):
-        return inputs.fingerprints()
+        return inputs.fingerprints(cluster)
     return np.fromiter(map(fingerprint, inputs), np.int64, len(inputs))
 
 

@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from pixhop import dask_cluster
 from pixhop.arrays import Array
+from pixhop.dask_cluster import Cluster, is_dask_array
 from pixhop.data.lazy import DaskArray
 from pixhop.data.listed import listed_pictures
 from pixhop.data.pictures import Pictures, array_pictures, four_axes
 from pixhop.errors import PixhopError, require
 
 
-def as_pictures(X: Any, image_shape: Sequence[int] | None = None, white: float | None = None) -> Pictures:
+def as_pictures(
+    X: Any, image_shape: Sequence[int] | None = None, white: float | None = None, cluster: Cluster | None = None
+) -> Pictures:
     """Pictures from a NumPy or Dask array, or from a list of paths, PIL images or arrays of any sizes.
 
     Rows that are flat need `image_shape`. When predicting, pass the model's `white`; without it the range is settled
@@ -22,8 +24,8 @@ def as_pictures(X: Any, image_shape: Sequence[int] | None = None, white: float |
     """
     if isinstance(X, Pictures):
         return X
-    if dask_cluster.is_dask_array(X) and X.dtype.kind not in "OUS":
-        return array_pictures(DaskArray(four_axes(DaskArray.settled(X), image_shape)), white)
+    if is_dask_array(X) and X.dtype.kind not in "OUS":
+        return array_pictures(DaskArray(four_axes(DaskArray.settled(X, cluster), image_shape), cluster), white)
     if not isinstance(X, np.ndarray) or X.dtype.kind in "OUS":
         X = _array_or_list(X)
         if isinstance(X, list):

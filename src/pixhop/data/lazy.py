@@ -10,8 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from pixhop import dask_cluster, threads
+from pixhop import threads
 from pixhop.arrays import Array, Integers
+from pixhop.dask_cluster import Cluster, is_dask_array
 from pixhop.errors import require
 
 _BLOCK_BYTES = 32 << 20
@@ -60,16 +61,14 @@ class DiskArray:
 class DaskArray:
     """A Dask array. On a cluster its chunks are computed once, and stay with the workers."""
 
-    def __init__(self, array: Any) -> None:
-        self.chunked, self.shape, self.dtype = array, array.shape, array.dtype
-        self._cluster = dask_cluster.current()
+    def __init__(self, array: Any, cluster: Cluster | None) -> None:
+        self.chunked, self.shape, self.dtype, self._cluster = array, array.shape, array.dtype, cluster
 
     @staticmethod
-    def settled(array: Any) -> Any:
+    def settled(array: Any, cluster: Cluster | None) -> Any:
         """The array with known lengths, which filtering leaves open."""
-        workers = dask_cluster.current()
-        with workers.client.as_current() if workers else nullcontext():
-            array = array.persist() if workers else array.copy()
+        with cluster.client.as_current() if cluster else nullcontext():
+            array = array.persist() if cluster else array.copy()
             return array.compute_chunk_sizes() if math.isnan(array.size) else array
 
     def __len__(self) -> int:
@@ -84,8 +83,8 @@ class DaskArray:
         return computed(np.stack([self.chunked.min(), self.chunked.max()]), self._cluster)
 
 
-def computed(values: Any, workers: dask_cluster.Cluster | None) -> Any:
+def computed(values: Any, cluster: Cluster | None) -> Any:
     """A Dask array's values. Anything else is returned as it is."""
-    if not dask_cluster.is_dask_array(values):
+    if not is_dask_array(values):
         return values
-    return workers.result(workers.client.compute(values)) if workers else values.compute()
+    return cluster.result(cluster.client.compute(values)) if cluster else values.compute()

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 from PIL import Image
 
-from pixhop import dask_cluster, progress, threads
+from pixhop import progress, threads
 from pixhop.arrays import Array, Integers, Pixels
+from pixhop.dask_cluster import Cluster
 from pixhop.data import decoding, ranges
 from pixhop.data.decoding import PHOTO_SIDE, DamagedPictureError
 from pixhop.data.pictures import KEPT_BYTES, SLICE_ROWS, Pictures, Rows, Shape, fingerprint, four_axes
@@ -31,8 +32,8 @@ _FACTS = np.dtype([("shape", np.int32, 3), ("white", np.float32), ("fingerprint"
 class ListedPictures(Pictures):
     items: Array  # of Item
     known_white: float | None = None
-    facts: Array | None = None  # of _FACTS, once surveyed
-    kept: Array | None = None  # what the survey decoded, or None in its place
+    facts: Array | None = None  # of _FACTS, once scanned
+    kept: Array | None = None  # what the scan decoded, or None in its place
 
     def __len__(self) -> int:
         return len(self.items)
@@ -93,18 +94,15 @@ class ListedPictures(Pictures):
         if self.kept is not None and all(values is not None for values in self.kept):
             return self
         copy = type(self)(self.items, self.known_white)
-        copy._survey(KEPT_BYTES, None)
+        copy.scan()
         return copy
 
-    def fingerprints(self) -> Integers:
-        return self._facts()["fingerprint"]
+    def fingerprints(self, cluster: Cluster | None = None) -> Integers:
+        return self._facts(cluster)["fingerprint"]
 
-    def survey(self, budget: int = KEPT_BYTES) -> dict[int, DamagedPictureError]:
+    def scan(self, budget: int = KEPT_BYTES, cluster: Cluster | None = None) -> dict[int, DamagedPictureError]:
         """Decode every picture to learn its facts, and keep up to `budget` bytes. Returns the errors by their rows."""
-        all_files = all(isinstance(item, File) for item in self.items)
-        return self._survey(budget, dask_cluster.current() if all_files else None)
-
-    def _survey(self, budget: int, workers: dask_cluster.Cluster | None) -> dict[int, DamagedPictureError]:
+        workers = cluster if all(isinstance(item, File) for item in self.items) else None
         facts, kept, damaged = np.zeros(len(self), _FACTS), np.full(len(self), None), {}
         spans = threads.spans(len(self), SLICE_ROWS // 4 if workers else _TASK_PICTURES)
         looks = (workers or threads).each(partial(_look, not workers), map(self.take, spans))
@@ -124,9 +122,9 @@ class ListedPictures(Pictures):
         self.facts, self.kept = facts, kept
         return damaged
 
-    def _facts(self) -> Array:
+    def _facts(self, cluster: Cluster | None = None) -> Array:
         if self.facts is None:
-            for error in self.survey().values():
+            for error in self.scan(cluster=cluster).values():
                 self.facts = None
                 raise error
         assert self.facts is not None

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pixhop.arrays import Array
+from pixhop.dask_cluster import Cluster
 from pixhop.data import layouts, limits, overlaps
 from pixhop.data.dataset import Dataset, Label, Problem, Split, counted, matched, split_of, taken
 from pixhop.data.listed import ListedPictures
@@ -29,6 +30,7 @@ def load_dataset(
     tables: bool = False,
     every_row: bool = False,
     kept_bytes: int = KEPT_BYTES,
+    cluster: Cluster | None = None,
 ) -> Dataset:
     """Read DATA. `test` takes the place of its test split, and with `tables` a table of numbers will do.
 
@@ -48,7 +50,7 @@ def load_dataset(
             replace(request, spec=os.fspath(test), classes=_classes(parts["train"], contents, spec)), problems
         )
 
-    train, classes = _split(parts["train"], contents, request.spec, problems, pattern, kept_bytes)
+    train, classes = _split(parts["train"], contents, request.spec, problems, pattern, kept_bytes, cluster)
     splits = {"train": train}
     for name in (name for name in SPLITS[1:] if name in parts):
         where = os.fspath(test) if test is not None and name == "test" else f"the {name} split of {request.spec}"
@@ -57,10 +59,10 @@ def load_dataset(
             problems.append(Problem("unlabelled", "left out a split without labels", (where,)))
             continue
         split, own = _split(
-            part if classes else part._replace(labels=None), contents, where, problems, None, kept_bytes // 4
+            part if classes else part._replace(labels=None), contents, where, problems, None, kept_bytes // 4, cluster
         )
         splits[name] = _matched(split, own, classes, where, problems) if classes else split
-    problems += overlaps.found(splits, classes, pattern)
+    problems += overlaps.found(splits, classes, pattern, cluster)
     return Dataset(name=contents.name or stem(request.spec), classes=classes, problems=problems, **splits)
 
 
@@ -133,7 +135,13 @@ def _classes(part: Part, contents: Contents, where: Spec) -> tuple[Label, ...]:
 
 
 def _split(
-    part: Part, contents: Contents, where: str, problems: list[Problem], pattern: re.Pattern[str] | None, budget: int
+    part: Part,
+    contents: Contents,
+    where: str,
+    problems: list[Problem],
+    pattern: re.Pattern[str] | None,
+    budget: int,
+    cluster: Cluster | None = None,
 ) -> tuple[Split, tuple[Label, ...]]:
     """A part without its unusable rows, and the classes that its labels count through."""
     require(len(part.inputs), f"{where} is empty")
@@ -145,7 +153,7 @@ def _split(
                 Problem("unlabelled", f"left out {counted(len(rows), 'row')} without a label", tuple(names))
             )
             part = _without(part, rows)
-    if isinstance(part.inputs, ListedPictures) and (damaged := part.inputs.survey(budget)):
+    if isinstance(part.inputs, ListedPictures) and (damaged := part.inputs.scan(budget, cluster)):
         causes = tuple(map(str, damaged.values()))
         require(len(damaged) < len(part.inputs), f"no picture in {where} can be read: {causes[0]}")
         problems.append(Problem("damaged", f"skipped {counted(len(damaged), 'damaged picture')}", causes))
@@ -155,7 +163,7 @@ def _split(
     numbers = {name: number for number, name in enumerate(classes)}
     labels = np.fromiter(map(numbers.__getitem__, part.labels or ()), np.intp) if classes else None
     keys = None if pattern is None else overlaps.group_keys(part.inputs, pattern, problems)
-    return split_of(part.inputs, labels, keys), classes
+    return split_of(part.inputs, labels, keys, cluster), classes
 
 
 def _without(part: Part, rows: list[int]) -> Part:

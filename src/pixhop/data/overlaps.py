@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pixhop.arrays import Array
+from pixhop.dask_cluster import Cluster
 from pixhop.data.dataset import Label, Problem, Split, counted, fingerprints, first_rows, noun_for
 from pixhop.data.pictures import Pictures
 from pixhop.errors import require
@@ -25,9 +26,11 @@ def group_keys(inputs: Any, pattern: re.Pattern[str], problems: list[Problem]) -
     return [row if key is None else firsts.setdefault(key, row) for row, key in enumerate(keys)]
 
 
-def found(splits: dict[str, Split], classes: Sequence[Label], pattern: re.Pattern[str] | None) -> list[Problem]:
+def found(
+    splits: dict[str, Split], classes: Sequence[Label], pattern: re.Pattern[str] | None, cluster: Cluster | None = None
+) -> list[Problem]:
     """Identical pictures under two labels, and pictures or groups on both sides of the user's split."""
-    prints = {name: fingerprints(split.inputs) for name, split in splits.items()}
+    prints = {name: fingerprints(split.inputs, cluster) for name, split in splits.items()}
     problems = _two_labels(list(splits.values()), np.concatenate(list(prints.values())), classes) if classes else []
     if "train" not in splits:
         return problems

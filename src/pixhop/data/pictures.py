@@ -64,7 +64,7 @@ class Pictures(ABC):
         return self.prepared(preparation), {}
 
     @abstractmethod
-    def fingerprints(self) -> Integers:
+    def fingerprints(self, cluster: dask_cluster.Cluster | None = None) -> Integers:
         """Numbers that are equal for identical pictures."""
 
 
@@ -123,11 +123,11 @@ class ArrayPictures(Pictures):
             return self
         return replace(self, array=self._read(slice(None)), rows=None, numbers=self._numbers())
 
-    def fingerprints(self) -> Integers:
+    def fingerprints(self, cluster: dask_cluster.Cluster | None = None) -> Integers:
         if isinstance(self.array, np.ndarray):
             return _fingerprints(self)
         spans = threads.spans(max(len(self), 1), 8 * SLICE_ROWS)
-        return np.concatenate(list(dask_cluster.each(_fingerprints, map(self.take, spans))))
+        return np.concatenate(list(dask_cluster.each(_fingerprints, map(self.take, spans), cluster)))
 
     @cached_property
     def _rows(self) -> Integers:

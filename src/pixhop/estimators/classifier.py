@@ -92,11 +92,11 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
 
         options = self._options()
         require(y is not None, f"{type(self).__name__} requires y to be passed, but the target y is None")
-        with threads.limited(self.n_jobs), dask_connection.connected(self.client, self.memory):
-            y, groups = (computed(column, dask_cluster.current()) for column in (y, groups))
+        with threads.limited(self.n_jobs), dask_connection.connected(self.client, self.memory) as cluster:
+            y, groups = (computed(column, cluster) for column in (y, groups))
             classes, labels = numbered(column_or_1d(y, warn=True))
-            split = split_of(as_pictures(X, self.image_shape), labels, groups)
-            model = train(split, tuple(classes.tolist()), options).model
+            split = split_of(as_pictures(X, self.image_shape, cluster=cluster), labels, groups, cluster)
+            model = train(split, tuple(classes.tolist()), options, cluster=cluster).model
         self.model_, self.classes_ = with_image_shape(model, self.image_shape), classes
         return self
 
@@ -110,9 +110,9 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
             if pixels.shape == (1, *preparation.shape):
                 return self.model_.probabilities(pixels)
         client = self.client if dask_cluster.is_dask_array(X) else None
-        with threads.limited(self.n_jobs), dask_connection.connected(client):
-            pictures = pictures_for(preparation, X, self.image_shape)
-            return np.concatenate(list(probabilities_in_slices(self.model_, pictures)))
+        with threads.limited(self.n_jobs), dask_connection.connected(client) as cluster:
+            pictures = pictures_for(preparation, X, self.image_shape, cluster)
+            return np.concatenate(list(probabilities_in_slices(self.model_, pictures, cluster)))
 
     def predict(self, X: Any) -> Array:
         numbers = self.predict_proba(X).argmax(axis=1)

@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from pixhop import threads
 from pixhop.arrays import Integers
+from pixhop.cluster.clustering import cluster
 from pixhop.estimators.inputs import checked_inputs
 from pixhop.estimators.parameters import seed_of
-from pixhop.reduce.clustering import cluster
 from pixhop.reduce.plan import ClusterMethod, Kind
 
 

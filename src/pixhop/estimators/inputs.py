@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import validate_data
 
+from pixhop.dask_cluster import Cluster
 from pixhop.data.given import as_pictures, is_path_or_image
 from pixhop.data.pictures import Pictures
 from pixhop.estimators.tables import FLOATS
@@ -15,10 +16,14 @@ from pixhop.model.preparation import Preparation
 from pixhop.reduce.inputs import Inputs
 
 
-def pictures_for(preparation: Preparation, X: Any, image_shape: Sequence[int] | None) -> Pictures:
+def pictures_for(
+    preparation: Preparation, X: Any, image_shape: Sequence[int] | None, cluster: Cluster | None = None
+) -> Pictures:
     """Pictures for a fitted model. Flat rows of its working size need no `image_shape`."""
     flat = getattr(X, "shape", ())[1:] == (math.prod(preparation.shape),)
-    return as_pictures(X, preparation.shape if flat and image_shape is None else image_shape, preparation.white)
+    return as_pictures(
+        X, preparation.shape if flat and image_shape is None else image_shape, preparation.white, cluster
+    )
 
 
 def checked_inputs(estimator: Any, X: Any, fitted: Model | None = None) -> Inputs:

@@ -9,11 +9,13 @@ from pixhop.data.pictures import Pictures, slices
 from pixhop.model.model import Model
 
 
-def probabilities_in_slices(model: Model, pictures: Pictures) -> Iterable[Floats]:
+def probabilities_in_slices(
+    model: Model, pictures: Pictures, cluster: dask_cluster.Cluster | None = None
+) -> Iterable[Floats]:
     assert model.preparation
     spans = slices(len(pictures), model.preparation)
     return progress.track(
-        dask_cluster.each(partial(_probabilities, model), map(pictures.take, spans)), "Scoring", len(spans)
+        dask_cluster.each(partial(_probabilities, model), map(pictures.take, spans), cluster), "Scoring", len(spans)
     )
 
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pixhop import dask_cluster, threads
+from pixhop import threads
 from pixhop.arrays import Floats
+from pixhop.dask_cluster import Cluster
 from pixhop.data.dataset import Split
 from pixhop.data.splitting import held_out
 from pixhop.learn import mirror
@@ -37,9 +38,15 @@ class Trained(NamedTuple):
     history: History
 
 
-def train(split: Split, classes: tuple[Scalar, ...], options: Options, validation: Split | None = None) -> Trained:
+def train(
+    split: Split,
+    classes: tuple[Scalar, ...],
+    options: Options,
+    validation: Split | None = None,
+    cluster: Cluster | None = None,
+) -> Trained:
     """Settings are chosen on `validation`, or else on a part of `split` that is held out."""
-    with threads.serial_blas(), _kind_of_source(options) as kind:
+    with threads.serial_blas(), _kind_of_source(options, cluster) as kind:
         if options.preset == "paper":
             recipe = paper_recipe(options, split.inputs)
         else:
@@ -84,10 +91,10 @@ def follow(
 
 
 @contextmanager
-def _kind_of_source(options: Options) -> Iterator[SourceKind]:
+def _kind_of_source(options: Options, cluster: Cluster | None) -> Iterator[SourceKind]:
     """All that differs between training in memory, past memory and on a cluster."""
-    if workers := dask_cluster.current():
-        yield partial(ShardedSource, cluster=workers)
+    if cluster:
+        yield partial(ShardedSource, cluster=cluster)
         return
     memory, usual = options.memory, _MORE_BYTES.get(options.preset, _USUAL_BYTES)
     affordable = memory and min(threads.count(), max(memory // _THREAD_BYTES, 2))

@@ -1,1 +1,1 @@
-"""Dimension reduction, clustering and labelling."""
+"""Dimension reduction, and what it does to learners."""

@@ -9,9 +9,9 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from pixhop.arrays import Pixels
+from pixhop.cluster.clustering import Clustering
 from pixhop.data.pictures import Pictures
 from pixhop.files import replacing
-from pixhop.reduce.clustering import Clustering
 from pixhop.reduce.inputs import sized_within
 
 _COLUMNS, _SIDE, _GAP = 10, 96, 4

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pixhop.arrays import Array, Floats, Integers
+from pixhop.dask_cluster import Cluster
 from pixhop.data.dataset import Split, counted
 from pixhop.estimators.scoring import probabilities_in_slices
 from pixhop.model.model import Model, Scalar
@@ -104,9 +105,9 @@ class Evaluation:
         return f"Accuracy {percent(self.accuracy, 2)} on {pictures} (95% interval {low} to {high})"
 
 
-def evaluate(model: Model, split: Split) -> Evaluation:
+def evaluate(model: Model, split: Split, cluster: Cluster | None = None) -> Evaluation:
     """Score a split whose labels number the model's classes."""
     assert split.labels is not None
-    parts = [(part.argmax(axis=1), part.max(axis=1)) for part in probabilities_in_slices(model, split.inputs)]
+    parts = [(part.argmax(axis=1), part.max(axis=1)) for part in probabilities_in_slices(model, split.inputs, cluster)]
     answers, confidences = map(np.concatenate, zip(*parts, strict=True))
     return Evaluation(model.classes, split.labels, answers, confidences)

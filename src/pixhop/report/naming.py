@@ -7,7 +7,7 @@ import numpy as np
 
 from pixhop.arrays import Integers
 from pixhop.data.pictures import Pictures
-from pixhop.reduce.workbook import PAGE, Workbook
+from pixhop.label.workbook import PAGE, Workbook
 from pixhop.report.page import picture_uri, write_page
 from pixhop.spreadsheet import csv_text
 

@@ -43,11 +43,11 @@ def command(
 
     import numpy as np
 
+    from pixhop.cluster.clustering import cluster
     from pixhop.data.loading import load_dataset
     from pixhop.data.pictures import Pictures
     from pixhop.files import write_text
     from pixhop.reduce.agreement import agreement
-    from pixhop.reduce.clustering import cluster
     from pixhop.report.contact_sheets import write_sheets
     from pixhop.spreadsheet import csv_text
 

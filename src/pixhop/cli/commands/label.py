@@ -42,8 +42,8 @@ def command(
 
 def _start(data: str, folder: Path, ask: int, seed: int) -> tuple[dict[str, Any], list[str]]:
     from pixhop.data.loading import load_dataset
-    from pixhop.reduce.labelling import Atlas
-    from pixhop.reduce.workbook import PAGE, Workbook
+    from pixhop.label.labelling import Atlas
+    from pixhop.label.workbook import PAGE, Workbook
     from pixhop.report.naming import write_naming_page
 
     free = not folder.exists() or (folder.is_dir() and all(path.name.startswith(".") for path in folder.iterdir()))
@@ -68,8 +68,8 @@ def _start(data: str, folder: Path, ask: int, seed: int) -> tuple[dict[str, Any]
 def _apply(folder: Path, ask: int) -> tuple[dict[str, Any], list[str]]:
     import numpy as np
 
-    from pixhop.reduce.labelling import DOUBTFUL
-    from pixhop.reduce.workbook import MANIFEST, PAGE, Workbook
+    from pixhop.label.labelling import DOUBTFUL
+    from pixhop.label.workbook import MANIFEST, PAGE, Workbook
     from pixhop.report.naming import write_naming_page
 
     book = Workbook.open(folder)

@@ -57,9 +57,9 @@ def command(
     model, failed = load_classifier(model_file), False
     if explain:
         check_output(explain / _EXPLANATION)
-    context.with_resource(dask_connection.connected(dask))
+    cluster = context.with_resource(dask_connection.connected(dask))
     columns = ["path", "label", "confidence", "error", *(["explanation"] if explain else [])]
-    for number, row in enumerate(_rows(model, paths, min_confidence, explain)):
+    for number, row in enumerate(_rows(model, paths, min_confidence, explain, cluster)):
         if "error" in row:
             failed = True
             complain("error", f"{row['path']}: {row['error']}")
@@ -75,7 +75,9 @@ def command(
         raise typer.Exit(1)
 
 
-def _rows(model: "Model", paths: list[str], min_confidence: float, explain: Path | None) -> Iterator[Row]:
+def _rows(
+    model: "Model", paths: list[str], min_confidence: float, explain: Path | None, cluster: dask_cluster.Cluster | None
+) -> Iterator[Row]:
     from pixhop.data.streaming import chunks
     from pixhop.report.explain import write_explanation
 
@@ -83,7 +85,7 @@ def _rows(model: "Model", paths: list[str], min_confidence: float, explain: Path
     numbers, given = count(1), set(map(Path, paths))
     inputs = {path.resolve() for path in given if explain}
     asked, named = tee(chunks(paths, model.preparation))
-    answers = dask_cluster.each(partial(_answers, model, bool(explain)), asked)
+    answers = dask_cluster.each(partial(_answers, model, bool(explain)), asked, cluster)
     for pictures, (table, errors, pixels) in zip(named, answers, strict=True):
         for at, (name, probabilities) in enumerate(zip(pictures.names, table, strict=True)):
             if name.endswith(_EXPLANATION) and Path(name) not in given:

@@ -82,9 +82,11 @@ def command(
     from pixhop.report.evaluation import evaluate
 
     check_output(report, data, test, output)
-    context.with_resource(dask_connection.connected(dask, memory))
+    cluster = context.with_resource(dask_connection.connected(dask, memory))
     kept_bytes = min(KEPT_BYTES, memory // 16) if memory else KEPT_BYTES
-    dataset = load_dataset(data, test=test, group_by=group_by, label_column=label_column, kept_bytes=kept_bytes)
+    dataset = load_dataset(
+        data, test=test, group_by=group_by, label_column=label_column, kept_bytes=kept_bytes, cluster=cluster
+    )
     if output is None:
         output = Path(f"{dataset.name}.pixhop")
         check_output(output, data, test, report)
@@ -96,11 +98,11 @@ def command(
     import_libraries(options, len(training), len(dataset.classes))
     options = replace(options, paper_set=dataset.name, memory=memory and max(memory - resident_bytes(), 1))
     start = time.perf_counter()
-    trained = train(training, dataset.classes, options, validation)
+    trained = train(training, dataset.classes, options, validation, cluster)
     seconds = time.perf_counter() - start
     save(trained.model, output)
 
-    evaluation = evaluate(trained.model, scored)
+    evaluation = evaluate(trained.model, scored, cluster)
     worst = evaluation.worst_first[0]
     result = {"train_seconds": seconds, "n_train": len(training), "scored_on": part, "model": output}
     lines = [

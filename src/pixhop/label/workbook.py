@@ -15,6 +15,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pixhop.arrays import Integers
+from pixhop.cluster.spectral import Cut
 from pixhop.data import layouts
 from pixhop.data.dataset import class_numbers
 from pixhop.data.limits import MAX_CLASSES
@@ -24,11 +25,10 @@ from pixhop.data.readers.contents import Request
 from pixhop.data.storage import File
 from pixhop.errors import PixhopError, require
 from pixhop.files import replacing, write_text
+from pixhop.label.labelling import Atlas, Spread
 from pixhop.model.preparation import Preparation
 from pixhop.reduce.graph import Graph
 from pixhop.reduce.inputs import sized_within
-from pixhop.reduce.labelling import Atlas, Spread
-from pixhop.reduce.spectral import Cut
 from pixhop.spreadsheet import csv_text, unguarded
 
 PAGE, MANIFEST = "index.html", "manifest.csv"

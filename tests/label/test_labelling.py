@@ -11,8 +11,8 @@ from pixhop import PixhopError
 from pixhop.cli.app import run
 from pixhop.data.given import as_pictures
 from pixhop.data.loading import load_dataset
-from pixhop.reduce.labelling import DOUBTFUL, Atlas
-from pixhop.reduce.workbook import Workbook
+from pixhop.label.labelling import DOUBTFUL, Atlas
+from pixhop.label.workbook import Workbook
 
 DIGITS = load_digits()
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]

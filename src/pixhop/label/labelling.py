@@ -7,11 +7,12 @@ import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
 
 from pixhop.arrays import Floats, Integers
+from pixhop.cluster.space import fit_space, points_in
+from pixhop.cluster.spectral import Cut, cut
 from pixhop.errors import require
-from pixhop.reduce.graph import Graph, fit_space, group_means, points_in
+from pixhop.reduce.graph import Graph, group_means
 from pixhop.reduce.inputs import Inputs
 from pixhop.reduce.neighbours import nearest
-from pixhop.reduce.spectral import Cut, cut
 
 DOUBTFUL = 0.6  # a confidence below this
 

@@ -1,0 +1,1 @@
+"""Labelling many pictures by naming a few."""
