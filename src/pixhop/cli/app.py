@@ -14,7 +14,7 @@ import typer
 
 from pixhop import __version__, progress
 from pixhop.cli import commands
-from pixhop.cli.output import complain
+from pixhop.cli.output import compiling_announced, complain
 from pixhop.errors import PixhopError
 
 _FIRST = ["train", "evaluate", "predict", "inspect", "export"]  # --help lists these in the order of their use
@@ -30,7 +30,8 @@ def main() -> NoReturn:
     # A file name need not be valid text, nor a class name fit the terminal's encoding.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        sys.exit(run(sys.argv[1:]))
+        with compiling_announced():
+            sys.exit(run(sys.argv[1:]))
     except Exception as error:
         if sys.flags.dev_mode:
             raise

@@ -1,9 +1,11 @@
 """Results go to stdout, and everything else to stderr."""
 
 import json
+import logging
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
@@ -35,6 +37,25 @@ def warn(*messages: object) -> None:
         complain("warning", message)
     if len(messages) > _MOST_WARNINGS:
         complain("warning", f"and {len(messages) - _MOST_WARNINGS} more")
+
+
+@contextmanager
+def compiling_announced() -> Iterator[None]:
+    """Explain the wait, once, if a kernel turns out not to be in the cache."""
+    logger = logging.getLogger("pixhop.kernels.cache")
+
+    class Notice(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            logger.setLevel(logging.WARNING)
+            complain("note", "compiling for this processor on first use, which can take half a minute")
+
+    logger.addHandler(notice := Notice())
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(notice)
+        logger.setLevel(logging.NOTSET)
 
 
 def printable(text: object) -> str:

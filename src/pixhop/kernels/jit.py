@@ -1,16 +1,22 @@
 """How every kernel is compiled."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+
+from pixhop.kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and run without the GIL."""
-    return cast(Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy")
+    if Path(function.__code__.co_filename).is_file():  # a frozen application has no source to hash
+        dispatcher._cache = KernelCache(function)  # Numba has no public way to give a function another cache
+    return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:
