@@ -15,9 +15,10 @@ from threadpoolctl import threadpool_limits
 from pixhop import threads
 from pixhop.cluster.clustering import cluster
 from pixhop.data.loading import load_dataset
+from pixhop.inference import outputs
 from pixhop.label.labelling import DOUBTFUL, Atlas
 from pixhop.reduce.agreement import agreement
-from pixhop.reduce.inputs import encoded, unreduced
+from pixhop.reduce.inputs import unreduced
 
 WITH_UMAP = ("mnist", "fashion-mnist")
 SETS = (*WITH_UMAP, "meter-digits", "omniglot", "eurosat")
@@ -42,7 +43,7 @@ def umap_kmeans(path):
 
     numba.set_num_threads(1)
     train = load(path).train
-    pixels = encoded(unreduced(train.inputs), train.inputs)
+    pixels = outputs(unreduced(train.inputs), train.inputs)
     UMAP(n_epochs=11).fit(pixels[:5000])  # enough rows to compile its approximate search
     clusters, seconds = with_cpu_seconds(run, pixels)
     return {**agreement(train.labels, clusters), "seconds": seconds}

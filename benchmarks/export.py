@@ -13,7 +13,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from pixhop.model.cost import cost
 from pixhop.model.file import load_model
 from pixhop.model.footprint import footprint
 
@@ -41,7 +40,7 @@ def measured(name: str, data: Path, work: Path) -> dict[str, str]:
     return {
         "Budget of flash and RAM": f"{flash}, {ram}",
         "Accuracy of the C": f"{c['accuracy']:.2%}",
-        "MACs a picture": f"{cost(model).macs / 1e6:.2f} M",
+        "MACs a picture": f"{model.macs / 1e6:.2f} M",
         "Flash, bytes": f"{board.flash_bytes:,}",
         "as `inspect` states it": f"{stated.flash_bytes:,}",
         "linked with newlib-nano": f"{board.linked_bytes:,}",

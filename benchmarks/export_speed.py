@@ -18,7 +18,6 @@ from onnx import TensorProto, helper, numpy_helper
 from pixhop.export.c import c_files
 from pixhop.export.folder import write_folder
 from pixhop.export.runners import c_runner
-from pixhop.model.cost import cost
 from pixhop.model.file import load_model
 
 PICTURES, TURNS = 500, 7
@@ -83,7 +82,7 @@ def main() -> None:
             with c_runner(model, Path(folder), "model") as run:
                 turns = [(run(pixels).seconds, peer_seconds()) for _ in range(TURNS)]
         ours, peer = np.median(turns, axis=0) / PICTURES * 1e6
-        print(f"| {file.stem} | {cost(model).macs / 1e6:.2f} M | {ours:.0f} | {peer:.0f} | {peer / ours:.2f} |")
+        print(f"| {file.stem} | {model.macs / 1e6:.2f} M | {ours:.0f} | {peer:.0f} | {peer / ours:.2f} |")
 
 
 if __name__ == "__main__":

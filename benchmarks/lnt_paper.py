@@ -20,9 +20,9 @@ from lnt_paper_tables import SYSTEMS, Result, draw_figures, tables
 from pixhop import threads
 from pixhop.data.loading import load_dataset
 from pixhop.files import replacing
-from pixhop.learn.paper import SETS, paper_recipe
 from pixhop.learn.pipeline import follow
-from pixhop.model.model import entropy
+from pixhop.learn.presets.paper import SETS, paper_recipe
+from pixhop.model.heads.classifier import entropy
 from pixhop.options import Options
 
 SEED = 0
@@ -56,19 +56,21 @@ class Reproduction:
         return value, seconds
 
     def trained(self, plan):
-        decision = replace(plan, first=Shared(plan.first, self))
-        recipe = replace(self.baseline, hops=Shared(self.baseline.hops, self), decision=decision)
+        head = replace(plan, first=Shared(plan.first, self))
+        recipe = replace(self.baseline, hops=Shared(self.baseline.hops, self), head=head)
         return self.remembered(plan, lambda: follow(recipe, self.data.train, None, self.data.classes, SEED))
 
     def result(self, rounds, lnt):
-        plan = self.recipe(rounds, lnt).decision
+        plan = self.recipe(rounds, lnt).head
         (model, history), seconds = self.trained(plan)
 
         def score():
             pixels, labels = self.data.test.inputs.prepared(model.preparation), self.data.test.labels
-            final = model.probabilities(pixels)
-            first = replace(model, rounds=model.rounds[:1]).probabilities(pixels) if plan.second else final
-            passed_on = np.mean(entropy(first) > model.gate) if plan.second else 0.0
+            final = model(pixels)
+            first = (
+                replace(model, head=replace(model.head, rounds=model.head.rounds[:1]))(pixels) if plan.second else final
+            )
+            passed_on = np.mean(entropy(first) > model.head.gate) if plan.second else 0.0
             return np.mean(final.argmax(1) == labels), np.mean(first.argmax(1) == labels), passed_on
 
         result = Result(plan, model, history, seconds, *self.remembered(("score", plan), score)[0])
@@ -78,8 +80,8 @@ class Reproduction:
 
     def same_depth(self):
         """For Figure 3: the history of one round with the basic LNT, at the baseline's depth."""
-        plan = self.recipe(1, "basic").decision
-        trees = replace(self.baseline.decision.first.trees, rounds=FIGURE_ROUNDS, patience=FIGURE_ROUNDS)
+        plan = self.recipe(1, "basic").head
+        trees = replace(self.baseline.head.first.trees, iterations=FIGURE_ROUNDS, patience=FIGURE_ROUNDS)
         return self.trained(replace(plan, first=replace(plan.first, trees=trees)))[0].history
 
     def lenet(self):

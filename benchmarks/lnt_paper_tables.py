@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixhop.learn.rounds import DecisionPlan, History
-from pixhop.model.cost import cost
+from pixhop.learn.heads.cascade import CascadePlan, History
 from pixhop.model.model import Model
 
 TITLES = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST", "cifar-10": "CIFAR-10"}
@@ -47,7 +46,7 @@ QUOTED = {
 
 @dataclass
 class Result:
-    plan: DecisionPlan
+    plan: CascadePlan
     model: Model
     history: History
     seconds: float
@@ -64,31 +63,36 @@ class Result:
     @property
     def tree_size(self):
         """As the paper counts: every tree is full, with two numbers a fork and one a leaf."""
-        return sum((3 * 2**depth - 2) * rounds for depth, rounds in self.forests) * len(self.model.classes)
+        return sum((3 * 2**depth - 2) * rounds for depth, rounds in self.forests) * len(self.model.head.classes)
 
     @property
     def tree_operations(self):
         """As the paper counts: depth + 1 a tree, with round two's charged to every picture."""
-        return sum((depth + 1) * rounds for depth, rounds in self.forests) * len(self.model.classes)
+        return sum((depth + 1) * rounds for depth, rounds in self.forests) * len(self.model.head.classes)
 
     @property
     def lnt_size(self):
-        return sum(stage.weights.size + stage.bias.size for stage in self.model.rounds[-1].lnt)
+        return sum(stage.weights.size + stage.bias.size for stage in self.model.head.rounds[-1].affines)
 
     @property
     def lnt_size_without_hog(self):
-        hog, lnt = self.model.extractor.hog, self.model.rounds[-1].lnt
-        return self.lnt_size - (hog.n_features(self.model.preparation.shape) * lnt[0].outputs if hog and lnt else 0)
+        lnt = self.model.head.rounds[-1].affines
+        return self.lnt_size - (self.hog * lnt[0].outputs if lnt else 0)
+
+    @property
+    def hog(self):
+        """How many of the features are HOG's."""
+        return sum(cost.output[0] for cost in self.model.costs() if cost.name == "HOG")
 
     @property
     def lnt_operations(self):
         """Two a weight, for the pictures that reach the LNT."""
-        weights = sum(stage.weights.size for stage in self.model.rounds[-1].lnt)
+        weights = sum(stage.weights.size for stage in self.model.head.rounds[-1].affines)
         return 2 * weights * (self.passed_on if self.plan.second else 1)
 
     @property
     def extraction_operations(self):
-        return 2 * sum(stage.macs for stage in cost(self.model).stages if stage.name.startswith(("hop", "HOG")))
+        return 2 * sum(stage.macs for stage in self.model.costs() if stage.name.startswith(("hop", "HOG")))
 
 
 def tables(results, lenet):
@@ -137,7 +141,7 @@ def _forests(result):
 
 
 def _lnt(result):
-    with_hog = f"; {result.lnt_size / 1000:.1f} with HOG" if result.model.extractor.hog else ""
+    with_hog = f"; {result.lnt_size / 1000:.1f} with HOG" if result.hog else ""
     return f"{result.lnt_size_without_hog / 1000:.1f}{with_hog}"
 
 

@@ -23,7 +23,6 @@ from remembered import print_table
 
 import pixhop
 from pixhop import threads
-from pixhop.model.cost import cost
 
 
 def seconds(work, calls=1, turns=3):
@@ -59,11 +58,11 @@ def measured(path, gemm):
     with threads.limited(1):
         serial = seconds(lambda: model.features(pixels[:4000]))
     parallel = seconds(lambda: model.features(pixels[:4000]))
-    extraction = cost(model).macs - sum(affine.weights.size for affine in model.rounds[0].lnt)
+    extraction = model.macs - sum(affine.weights.size for affine in model.head.rounds[0].affines)
     row = [path.stem, f"{4000 * extraction / parallel / gemm:.0%}", f"{serial / parallel:.2f}"]
     ours = seconds(lambda: classifier.predict_proba(pixels[:1]), 500)
     for count in 1, cores:
-        session = peer_session(pixels, len(model.classes), count)
+        session = peer_session(pixels, len(model.head.classes), count)
         theirs = seconds(lambda session=session: session.run(None, {"x": pixels[:1]}), 500)
         row.append(f"{ours * 1e6:.0f} / {theirs * 1e6:.0f}")
     # The peer is quickest on batches that stay in the cache.

@@ -17,9 +17,10 @@ from threadpoolctl import threadpool_limits
 from pixhop import threads
 from pixhop.cluster.spectral import kmeans
 from pixhop.data.loading import load_dataset
+from pixhop.inference import outputs
 from pixhop.reduce.agreement import agreement
 from pixhop.reduce.comparison import tables
-from pixhop.reduce.inputs import encoded, unreduced
+from pixhop.reduce.inputs import unreduced
 from pixhop.reduce.learners import score
 from pixhop.reduce.plan import Kind, Plan
 from pixhop.reduce.reducers import fit_reducer
@@ -79,7 +80,7 @@ def clustered(path, kind):
         model, training = unreduced(train.inputs), 0
     else:
         model, training = with_cpu_seconds(fit_reducer, train.inputs, None, Plan(method="autoencoder", kind=kind))
-    fitted, seconds = with_cpu_seconds(kmeans, encoded(model, train.inputs), len(load(path).classes), 0)
+    fitted, seconds = with_cpu_seconds(kmeans, outputs(model, train.inputs), len(load(path).classes), 0)
     return {**agreement(train.labels, fitted.labels_), "seconds": seconds, "training": training}
 
 

@@ -40,8 +40,8 @@ def made(path, make, *arguments):
 def write_tenfold(path, original):
     from pixhop.data.loading import load_dataset
     from pixhop.learn.augmentation import Distortion
-    from pixhop.learn.source import Batch
     from pixhop.model.preparation import Preparation
+    from pixhop.sources.source import Batch
 
     data, grey = load_dataset(original), Preparation(height=28, width=28, channels=1)
     train = Batch(data.train.inputs.prepared(grey), data.train.labels, np.arange(len(data.train)))
@@ -77,10 +77,10 @@ def tree_samples(data):
     from pixhop import threads
     from pixhop.data.loading import load_dataset
     from pixhop.learn import hops, pipeline, rounds, softmax_lnt
-    from pixhop.learn.presets import preset_recipe
-    from pixhop.learn.spilling import spilling
+    from pixhop.learn.presets.presets import preset_recipe
     from pixhop.options import Options
     from pixhop.report.evaluation import evaluate
+    from pixhop.sources.spilling import spilling
 
     def once(owner, name, key=lambda *arguments: None):
         function, results = getattr(owner, name), {}
@@ -147,17 +147,17 @@ def on_cluster(data, workers):
         sent.append(len(packed))
         return submit(function, packed, *needs, key=key)
 
-    with dask_processes(workers) as client, dask_connection.connected(client):
-        dataset, submit = load_dataset(data), client.submit
+    with dask_processes(workers) as client, dask_connection.connected(client) as cluster:
+        dataset, submit = load_dataset(data, cluster=cluster), client.submit
         import_libraries(Options(), len(dataset.train), len(dataset.classes))
-        train(dataset.train.take(slice(300)), dataset.classes, Options(preset="fast"))
+        train(dataset.train.take(slice(300)), dataset.classes, Options(preset="fast"), cluster=cluster)
         with (
             mock.patch.object(dask_cluster.Cluster, "result", counted_result),
             mock.patch.object(client, "submit", counted_submit),
             get_task_stream(client) as stream,
         ):
             start, cpu, traffic = time.perf_counter(), time.process_time(), loopback_bytes()
-            model = train(dataset.train, dataset.classes, Options()).model
+            model = train(dataset.train, dataset.classes, Options(), cluster=cluster).model
             seconds, cpu, traffic = time.perf_counter() - start, time.process_time() - cpu, loopback_bytes() - traffic
     spans = sorted((step["start"], step["stop"]) for task in stream.data for step in task["startstops"])
     return {

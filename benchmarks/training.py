@@ -65,7 +65,7 @@ def preset(data, name, seed, path):
 
     def score(model):
         save(model, path)
-        return model.probabilities(data.test.inputs.prepared(model.preparation))
+        return model(data.test.inputs.prepared(model.preparation))
 
     def fit():
         model = train(data.train, data.classes, options).model
@@ -85,7 +85,7 @@ def peer(data, preparation, seed):
 
     def fit():
         network.fit(pixels, data.train.labels, PEER_EPOCHS[data.name], data.name in PEER_MIRRORS)
-        return lambda: network.probabilities(data.test.inputs.prepared(preparation))
+        return lambda: network(data.test.inputs.prepared(preparation))
 
     return fit
 

@@ -1,11 +1,17 @@
 """Small models with random weights, for tests that need no training."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from pixhop.model.hog import Hog
-from pixhop.model.model import Extractor, Model, Round
+from pixhop.model.affine import Affine
+from pixhop.model.heads.cascade import Cascade, Round
+from pixhop.model.heads.encoder import Encoder
+from pixhop.model.model import Model
 from pixhop.model.preparation import Preparation
-from pixhop.model.stages import Affine, Hop, Trees
+from pixhop.model.stages.hog import Hog
+from pixhop.model.stages.hop import Hop
+from pixhop.model.trees import Trees
 
 
 def weights(rng, *shape):
@@ -32,9 +38,11 @@ def linear_model(classes=("cat", "dog", "owl"), shape=(12, 16, 3)):
     )
     return Model(
         preparation=Preparation(height=shape[0], width=shape[1], channels=shape[2]),
-        extractor=Extractor(hops=hops),
-        classes=tuple(classes),
-        rounds=(Round(lnt=(Affine(**weights(rng, 56, len(classes))),), linear=True, sharpness=8.0),),
+        stages=hops,
+        head=Cascade(
+            classes=tuple(classes),
+            rounds=(Round(affines=(Affine(**weights(rng, 56, len(classes))),), linear=True, inverse_temperature=8.0),),
+        ),
         settings={"preset": "fast", "seed": 7},
     )
 
@@ -52,20 +60,24 @@ def two_round_model():
         bias=np.zeros(2, np.float32),
         columns=np.array([0, 3, 9, 20, 51]),
     )
-    first = Round(lnt=(narrow, Affine(**weights(rng, 2, 3))), trees=stumps(rng, 55, 3))
+    first = Round(affines=(narrow, Affine(**weights(rng, 2, 3))), trees=stumps(rng, 55, 3))
     return Model(
         preparation=Preparation(height=16, width=16, channels=1),
-        extractor=Extractor(hops=hops, hog=Hog()),
-        classes=(3, 10, 200),
-        rounds=(first, Round(trees=stumps(rng, 52, 3))),
-        gate=1.05,
+        stages=(*hops, Hog()),
+        head=Cascade(classes=(3, 10, 200), rounds=(first, Round(trees=stumps(rng, 52, 3))), gate=1.05),
         settings={"preset": "paper", "seed": 0, "rounds": 2, "lnt": "low-rank"},
     )
 
 
 def table_reducer():
     rng = np.random.default_rng(0)
-    return Model(table_width=6, encoder=(Affine(**weights(rng, 6, 2)),), decoder=(Affine(**weights(rng, 2, 6)),))
+    return Model(
+        table_width=6, head=Encoder(affines=(Affine(**weights(rng, 6, 2)),), decoder=(Affine(**weights(rng, 2, 6)),))
+    )
+
+
+def with_head(model, **changes):
+    return replace(model, head=replace(model.head, **changes))
 
 
 def noise(model, count, seed=0):

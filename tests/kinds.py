@@ -4,12 +4,17 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from handmade import linear_model, two_round_model, weights
+from handmade import linear_model, two_round_model, weights, with_head
 
-from pixhop.model.hog import Hog
-from pixhop.model.model import Extractor, Model, Round, chained, entropy
+from pixhop.model.affine import Affine, chained
+from pixhop.model.heads.cascade import Cascade, Round
+from pixhop.model.heads.classifier import entropy
+from pixhop.model.heads.encoder import Encoder
+from pixhop.model.model import Model
 from pixhop.model.preparation import Preparation, resized
-from pixhop.model.stages import Affine, Hop, Trees
+from pixhop.model.stages.hog import Hog
+from pixhop.model.stages.hop import Hop
+from pixhop.model.trees import Trees
 
 
 def eight_bit(rng, *shape):
@@ -43,20 +48,20 @@ def forest(rng, table, classes, count):
     return Trees(**{key: np.array(each, np.int32) for key, each in indices.items()}, values=np.float32(values))
 
 
-def _classifier(shape, extractor, classes, *rounds, crop=False):
+def _classifier(shape, stages, classes, *rounds, crop=False):
     """Each round is given as the outputs of its LNT maps, whether it is linear, and its number of trees."""
     rng = np.random.default_rng(0)
     preparation = Preparation(height=shape[0], width=shape[1], channels=shape[2], crop=crop)
-    model = Model(preparation=preparation, extractor=extractor)
+    model = Model(preparation=preparation, stages=stages, head=Encoder())
     features, decisions = model.features(pictures(model, 30, seed=0)), []
     for make_lnt, linear, trees in rounds:
         lnt = make_lnt(rng, model.n_features)
         table = np.hstack([features, chained(lnt, features)]) if lnt else features
         grown = forest(rng, table, classes, trees) if trees else None
-        decisions.append(Round(lnt=lnt, linear=linear, trees=grown, sharpness=1.7))
-    model = replace(model, classes=tuple(range(classes)), rounds=tuple(decisions))
-    doubts = entropy(replace(model, rounds=model.rounds[:1]).decide(features))
-    return replace(model, gate=float(np.median(doubts)))
+        decisions.append(Round(affines=lnt, linear=linear, trees=grown, inverse_temperature=1.7))
+    model = replace(model, head=Cascade(classes=tuple(range(classes)), rounds=tuple(decisions)))
+    doubts = entropy(with_head(model, rounds=model.head.rounds[:1]).head(features))
+    return with_head(model, gate=float(np.median(doubts)))
 
 
 def _scores(classes, kind=weights):
@@ -72,7 +77,7 @@ def _tiny():
         Hop(**eight_bit(rng, 1, 1, 48, 24)),
         Hop(**eight_bit(rng, 3, 3, 24, 64), pad=1, cells=(3, 3), **rooted),
     )
-    return _classifier((32, 32, 3), Extractor(hops=hops), 10, (_scores(10, eight_bit), True, 0))
+    return _classifier((32, 32, 3), hops, 10, (_scores(10, eight_bit), True, 0))
 
 
 def _everything():
@@ -89,26 +94,26 @@ def _everything():
         second = Affine(**weights(rng, 21, 9), rectifier="relu")
         return first, second, Affine(**weights(rng, 4, 7), columns=np.array([8, 0, 3, 3]))
 
-    extractor = Extractor(hops=hops, hog=Hog(orientations=8, cell=5, block=3))
-    return _classifier((23, 38, 3), extractor, 4, (deep, True, 12), (_scores(6), False, 40), crop=True)
+    stages = (*hops, Hog(orientations=8, cell=5, block=3))
+    return _classifier((23, 38, 3), stages, 4, (deep, True, 12), (_scores(6), False, 40), crop=True)
 
 
 def _paper():
     def low_rank(rng, width):
         return Affine(**weights(rng, width, 4)), Affine(**weights(rng, 4, 6))
 
-    return _classifier((16, 16, 1), two_round_model().extractor, 3, (lambda *_: (), False, 30), (low_rank, False, 30))
+    return _classifier((16, 16, 1), two_round_model().stages, 3, (lambda *_: (), False, 30), (low_rank, False, 30))
 
 
 def _many_classes():
     rng = np.random.default_rng(0)
     hops = (Hop(**weights(rng, 6, 6, 1, 16), rectifier="relu", stride=3, cells=(2, 2), root=True),)
-    return _classifier((28, 28, 1), Extractor(hops=hops), 300, (_scores(300), True, 300))
+    return _classifier((28, 28, 1), hops, 300, (_scores(300), True, 300))
 
 
 def _wide():
     """More columns than 16 bits can number."""
-    return _classifier((150, 150, 3), Extractor(), 3, (lambda *_: (), False, 300))
+    return _classifier((150, 150, 3), (), 3, (lambda *_: (), False, 300))
 
 
 _MAKERS = {
@@ -117,8 +122,8 @@ _MAKERS = {
     "tiny": _tiny,
     "everything": _everything,
     "many-classes": _many_classes,
-    "hog-alone": lambda: _classifier((17, 12, 1), Extractor(hog=Hog(cell=4)), 2, (lambda *_: (), False, 20)),
-    "pixels-alone": lambda: _classifier((3, 5, 1), Extractor(), 2, (_scores(2), True, 0), crop=True),
+    "hog-alone": lambda: _classifier((17, 12, 1), (Hog(cell=4),), 2, (lambda *_: (), False, 20)),
+    "pixels-alone": lambda: _classifier((3, 5, 1), (), 2, (_scores(2), True, 0), crop=True),
     "wide": _wide,
 }
 KINDS = tuple(_MAKERS)

@@ -10,3 +10,7 @@ Floats: TypeAlias = NDArray[np.float32]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Pixels: TypeAlias = NDArray[np.uint8]
 """Prepared pictures: count x height x width x channels."""
+Shape: TypeAlias = tuple[int, int, int]
+"""Height, width, channels."""
+Scalar: TypeAlias = str | int | float | bool | None
+"""What JSON holds as it is, such as a class's label."""

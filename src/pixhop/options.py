@@ -1,5 +1,6 @@
 """What a user can ask of training. Light to import, as --help reads it."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
@@ -7,6 +8,7 @@ from pixhop.errors import is_count, require
 
 Preset: TypeAlias = Literal["fast", "default", "accurate", "tiny", "paper"]
 LntKind: TypeAlias = Literal["none", "basic", "low-rank"]
+PaperSet: TypeAlias = Literal["mnist", "fashion-mnist", "cifar-10", "other"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,15 +22,26 @@ class Options:
     memory: int | None = None  # bytes that training may add to the process; it never changes the model
     rounds: int | None = None  # these three belong to the paper preset
     lnt: LntKind | None = None
-    paper_set: str | None = None  # the data's name, which picks the paper's settings if it is one of its sets
+    paper_set: PaperSet | None = None  # whose settings to take from the paper's tables
 
     def __post_init__(self) -> None:
         require(self.preset in get_args(Preset), f"the preset must be one of {', '.join(get_args(Preset))}")
         require(self.lnt in (None, *get_args(LntKind)), f"lnt must be one of {', '.join(get_args(LntKind))}")
         require(self.rounds in (None, 1, 2), "rounds must be 1 or 2")
-        require(self.preset == "paper" or (self.rounds, self.lnt) == (None, None), "rounds and lnt need preset paper")
+        require(self.paper_set in (None, *get_args(PaperSet)), f"paper_set is one of {', '.join(get_args(PaperSet))}")
+        own = self.rounds or self.lnt or self.paper_set
+        require(self.preset == "paper" or not own, "rounds, lnt and paper_set need preset paper")
         require(self.preset != "paper" or (self.max_flash, self.max_ram) == (None, None), "paper takes no budget")
         for name in "memory", "max_flash", "max_ram":
             value = getattr(self, name)
             require(value is None or is_count(value), f"{name} is a number of bytes above zero, not {value!r}")
         require(self.seed >= 0, "the seed cannot be negative")
+
+
+def paper_set_named(name: str) -> PaperSet:
+    """The paper's set that data of this name are, if any. Fashion_MNIST and cifar-10-batches-bin count too."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"[\W_]|batches-bin$", "", text.lower())
+
+    return next((known for known in get_args(PaperSet) if letters(known) == letters(name)), "other")

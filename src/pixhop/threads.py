@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from itertools import islice
 from typing import TypeVar
@@ -38,10 +38,14 @@ def limited(threads: int | None) -> Iterator[None]:
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Keep BLAS to one thread a call, as its own pool would fight ours for the cores."""
-    import scipy.linalg  # noqa: F401  SciPy brings a BLAS of its own, which has to be loaded to be limited.
-    from threadpoolctl import threadpool_limits
+    with _blas_threads(1):
+        yield
 
-    with threadpool_limits(1, user_api="blas"):
+
+@contextmanager
+def limited_blas() -> Iterator[None]:
+    """Give BLAS the caller's threads and no more, for work that is mostly one large call."""
+    with _blas_threads(count()):
         yield
 
 
@@ -67,6 +71,13 @@ def each(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
 
 def spans(length: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def _blas_threads(threads: int) -> AbstractContextManager[object]:
+    import scipy.linalg  # noqa: F401  SciPy brings a BLAS of its own, which has to be loaded to be limited.
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(threads, user_api="blas")
 
 
 @cache

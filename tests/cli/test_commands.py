@@ -119,14 +119,14 @@ def test_options_reach_training(cli, trainings):
     cli("train", "data", *["--size", "20x12", "--crop", "--seed", 4, "--max-flash", "64k", "--threads", 3])
     options = trainings[0]["options"]
     assert (options.size, options.crop, options.seed, options.max_flash) == ((12, 20), True, 4, 65536)
-    assert (options.paper_set, trainings[0]["threads"]) == ("data", 3)
+    assert (options.paper_set, trainings[0]["threads"]) == (None, 3)
 
 
 def test_a_paper_system_is_picked_by_its_options_and_the_folders_name(cli, trainings):
     write_folders("Fashion_MNIST", 15)
     assert cli("train", "Fashion_MNIST", "--preset", "paper", "--rounds", 1, "--lnt", "basic").code == 0
     options = trainings[0]["options"]
-    assert (options.preset, options.rounds, options.lnt, options.paper_set) == ("paper", 1, "basic", "Fashion_MNIST")
+    assert (options.preset, options.rounds, options.lnt, options.paper_set) == ("paper", 1, "basic", "fashion-mnist")
 
 
 @pytest.mark.parametrize("terminal", [True, False])
@@ -240,7 +240,7 @@ def test_predict_gives_each_damaged_file_a_row_and_goes_on(cli, model, monkeypat
         ("1", False), ("2", False), ("3", True), ("10", False), ("void", True), ("last", False),
     ]  # fmt: skip
     confidences = [row["confidence"] for row in outcome.objects if row["label"]]
-    np.testing.assert_allclose(confidences, model.probabilities(pictures).max(axis=1), atol=1e-6)
+    np.testing.assert_allclose(confidences, model(pictures).max(axis=1), atol=1e-6)
     assert outcome.code == 1 and outcome.err.count("\n") == 2
 
 

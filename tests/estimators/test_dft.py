@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pixhop import DFT
-from pixhop.learn.dft import dft_losses, elbow
-from pixhop.learn.source import Source
+from pixhop.learn.features.dft import dft_losses, elbow
+from pixhop.sources.source import Source
 
 
 def table(rows=600, useful=5, useless=45):

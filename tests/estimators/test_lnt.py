@@ -8,9 +8,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from pixhop import LNT
-from pixhop.learn.lnt import SplitLnt, class_splits
-from pixhop.learn.source import Source
-from pixhop.model.model import chained
+from pixhop.learn.features.lnt import SplitLnt, class_splits
+from pixhop.model.affine import chained
+from pixhop.sources.source import Source
 
 X, y = load_digits(return_X_y=True)
 
@@ -29,7 +29,7 @@ def test_every_feature_is_its_own_splits_regression():
 
 def test_the_stored_factors_give_the_dense_features_to_float32_rounding():
     table = X.astype(np.float32)
-    stages = SplitLnt().fit(Source.of(table, y), None, 10, 0)
+    stages = SplitLnt().fit(Source.of(table, y), 10, 0)
     assert [stage.weights.shape for stage in stages] == [(64, 9), (9, 511)]
     np.testing.assert_allclose(chained(stages, table), dense(X, class_splits(10, 512, 0).T[y]), atol=2e-5)
 

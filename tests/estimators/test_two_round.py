@@ -4,7 +4,7 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 
 from pixhop import PixhopError, TwoRoundClassifier
-from pixhop.model.model import Round
+from pixhop.model.heads.cascade import Round
 
 X, unseen, y, answers = train_test_split(*load_digits(return_X_y=True), test_size=500, random_state=0)
 
@@ -43,7 +43,7 @@ def test_round_two_can_name_a_class_without_hard_rows():
     labels = np.arange(600) % 3
     table = random.normal(size=(600, 4)) + 50 * (labels == 2)[:, None]
     classifier = TwoRoundClassifier(c1=0.2, c2=1, n_estimators=20).fit(table, labels)
-    assert (classifier.model_.rounds[1].scores(table[2::3].astype(np.float32), 3).argmax(axis=1) == 2).all()
+    assert (classifier.model_.head.rounds[1].scores(table[2::3].astype(np.float32), 3).argmax(axis=1) == 2).all()
 
 
 @pytest.mark.parametrize(("lnt", "generated"), [("none", 0), ("basic", 511), ("low-rank", 511)])

@@ -4,7 +4,6 @@ import pytest
 from kinds import KINDS, model_of
 from toolchains import SANITIZERS, exported, needs, on_arm_linux, on_cortex_m4, run
 
-from pixhop.model.cost import cost
 from pixhop.model.footprint import footprint
 from pixhop.model.layout import Layout
 
@@ -18,7 +17,7 @@ def test_a_bare_cortex_m4_passes_the_self_test_within_the_stated_memory(kind, tm
     assert real.work_bytes == Layout(model).work_bytes
     assert real.flash_bytes <= stated.flash_bytes <= 1.1 * real.flash_bytes
     assert real.ram_bytes <= stated.ram_bytes <= 1.1 * real.ram_bytes
-    assert cost(model).macs < real.instructions < real.camera_instructions
+    assert model.macs < real.instructions < real.camera_instructions
 
     symbols = [line.split() for line in run("arm-none-eabi-nm", *tmp_path.glob("*.o")).decode().splitlines()]
     assert {symbol[-2] for symbol in symbols if len(symbol) > 1} <= set("TtRrU"), "no mutable globals"

@@ -32,7 +32,7 @@ def export(capsys, tmp_path, monkeypatch):
 def test_verify_reports_agreement_accuracy_and_latency(export, to):
     code, out, _ = export("--to", to, "-o", "a b/out", "--name", "pets", "--verify", "data", "--json")
     result, model = json.loads(out), linear_model()
-    accuracy = np.mean(model.probabilities(pictures(model, 7)[:6]).argmax(axis=1) == [1, 2] * 3)
+    accuracy = np.mean(model(pictures(model, 7)[:6]).argmax(axis=1) == [1, 2] * 3)
     assert (code, result["n_test"], result["agreement"], result["mismatches"]) == (0, 7, 1, 0)
     assert result["accuracy"] == result["python_accuracy"] == accuracy
     assert result["latency_seconds"] > 0

@@ -62,7 +62,7 @@ def test_any_frame_is_prepared_as_in_training(device, height, width, format, gap
     label, probabilities, picture = device.classify(rows, width, height, stride, FORMATS.index(format))
     expected = device.model.preparation.prepare(shown)
     assert (picture == expected[0]).all()
-    np.testing.assert_allclose(probabilities, device.model.probabilities(expected)[0], atol=1e-4)
+    np.testing.assert_allclose(probabilities, device.model(expected)[0], atol=1e-4)
     assert label == probabilities.argmax()
 
 

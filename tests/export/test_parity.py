@@ -3,12 +3,12 @@
 import json
 import platform
 import resource
-from dataclasses import replace
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from handmade import with_head
 from kinds import KINDS, model_of, pictures
 from toolchains import SANITIZERS, WARNINGS, exported, needs
 
@@ -17,8 +17,9 @@ from pixhop.export.gradients import bin_edges
 from pixhop.export.onnx import onnx_bytes
 from pixhop.export.runners import c_runner, onnx_runner
 from pixhop.kernels.hog import orientation_bins
-from pixhop.model.model import Round, entropy
-from pixhop.model.stages import Trees
+from pixhop.model.heads.cascade import Round
+from pixhop.model.heads.classifier import entropy
+from pixhop.model.trees import Trees
 
 INTEL = pytest.mark.skipif(platform.machine() != "x86_64", reason="these flags are for x86-64")
 
@@ -31,7 +32,7 @@ UNCAPPED = pytest.mark.skipif(CAPPED, reason="a 64-bit AddressSanitizer cannot m
 def assert_same_answers(model, run):
     pixels = pictures(model, 40)
     pixels[0], pixels[1] = 0, 255
-    expected, answers = model.probabilities(pixels), run(pixels)
+    expected, answers = model(pixels), run(pixels)
     assert np.ptp(expected, axis=0).max() > 1e-3, "the model has to look at its pictures"
     np.testing.assert_allclose(answers.probabilities, expected, atol=1e-5)
     assert (answers.labels == expected.argmax(axis=1)).all()
@@ -78,7 +79,7 @@ def test_onnx(kind, tmp_path):
 def test_a_value_on_a_threshold_goes_right_and_a_round_may_have_no_trees(tmp_path, monkeypatch):
     stump = forest_of(roots=[0], votes=[1], columns=[0, -1, -1], values=[1, -1, 2], lefts=[1, 0, 0])
     empty = forest_of(roots=[], votes=[], columns=[], values=[], lefts=[])
-    model = replace(model_of("pixels-alone"), rounds=(Round(trees=empty), Round(trees=stump)), gate=0.0)
+    model = with_head(model_of("pixels-alone"), rounds=(Round(trees=empty), Round(trees=stump)), gate=0.0)
     pixels = np.array([254, 255], np.uint8).repeat(15).reshape(2, 3, 5, 1)
     (tmp_path / "m.onnx").write_bytes(onnx_bytes(model, "model"))
     monkeypatch.setenv("CFLAGS", " ".join(WARNINGS))
@@ -88,17 +89,17 @@ def test_a_value_on_a_threshold_goes_right_and_a_round_may_have_no_trees(tmp_pat
 
 def test_the_pictures_take_both_ways_through_the_gate():
     model = model_of("everything")
-    hard = entropy(replace(model, rounds=model.rounds[:1]).probabilities(pictures(model, 40))) > model.gate
+    hard = entropy(with_head(model, rounds=model.head.rounds[:1])(pictures(model, 40))) > model.head.gate
     assert 5 < hard.sum() < 35
 
 
 def test_onnx_takes_any_batch_and_describes_itself():
-    model = replace(model_of("everything"), classes=('a "b"', "猫\\", 3, "\udcff"))
+    model = with_head(model_of("everything"), classes=('a "b"', "猫\\", 3, "\udcff"))
     content = onnx_bytes(model, "parts")
     session, pixels = onnxruntime.InferenceSession(content), pictures(model, 7)
-    np.testing.assert_allclose(session.run(None, {"pictures": pixels})[0], model.probabilities(pixels), atol=1e-5)
+    np.testing.assert_allclose(session.run(None, {"pictures": pixels})[0], model(pixels), atol=1e-5)
     metadata, proto = session.get_modelmeta().custom_metadata_map, onnx.load_from_string(content)
-    assert tuple(json.loads(metadata["classes"])) == model.classes
+    assert tuple(json.loads(metadata["classes"])) == model.head.classes
     assert json.loads(metadata["preparation"]) == vars(model.preparation)
     assert metadata["resize"].startswith("Keep the middle")
     assert (proto.ir_version, proto.graph.name) == (8, "parts")
@@ -114,7 +115,7 @@ def test_onnx_keeps_weights_in_8_bits_and_needs_no_ml_operators_without_trees():
 def test_onnx_refuses_trees_that_share_nodes():
     shared = forest_of(roots=[0, 0], votes=[0, 1], columns=[0, -1, -1], values=[1, -1, 2], lefts=[1, 0, 0])
     with pytest.raises(PixhopError, match="share nodes"):
-        onnx_bytes(replace(model_of("pixels-alone"), rounds=(Round(trees=shared),)), "model")
+        onnx_bytes(with_head(model_of("pixels-alone"), rounds=(Round(trees=shared),)), "model")
 
 
 @pytest.mark.parametrize("orientations", [1, 2, 4, 6, 8, 9, 12, 28, 36])

@@ -1,28 +1,29 @@
 """Rounding is told apart from a real mismatch."""
 
-from dataclasses import replace
 
 import numpy as np
 import pytest
+from handmade import with_head
 from kinds import KINDS, model_of, pictures
 
 from pixhop.data.given import as_pictures
 from pixhop.export.rounding import is_rounding
 from pixhop.export.runners import Answers
 from pixhop.export.verification import verify
-from pixhop.model.model import Round, entropy
-from pixhop.model.stages import Trees
+from pixhop.model.heads.cascade import Round
+from pixhop.model.heads.classifier import entropy
+from pixhop.model.trees import Trees
 
 
 def stump(threshold):
     indices = {"roots": [0], "votes": [1], "columns": [0, -1, -1], "lefts": [1, 0, 0]}
     trees = Trees(**{key: np.int32(each) for key, each in indices.items()}, values=np.float32([threshold, -1, 2]))
-    return replace(model_of("pixels-alone"), rounds=(Round(trees=trees),))
+    return with_head(model_of("pixels-alone"), rounds=(Round(trees=trees),))
 
 
 def imitating(model, change=lambda probabilities: probabilities, pick=np.argmax):
     def run(pixels):
-        probabilities = change(model.probabilities(pixels))
+        probabilities = change(model(pixels))
         return Answers(pick(probabilities, axis=1), probabilities, 2.0 * len(pixels))
 
     return run
@@ -32,7 +33,7 @@ def imitating(model, change=lambda probabilities: probabilities, pick=np.argmax)
 def test_a_models_own_answer_is_within_the_bounds_and_a_shifted_one_is_not(kind):
     model = model_of(kind)
     features = model.features(pictures(model, 5))
-    for row, probabilities in zip(features, model.decide(features), strict=True):
+    for row, probabilities in zip(features, model.head(features), strict=True):
         assert is_rounding(model, row, probabilities)
         assert not is_rounding(model, row, probabilities + np.float32(0.002))
 
@@ -49,9 +50,9 @@ def test_only_a_feature_on_its_threshold_excuses_another_leaf(moved, explained, 
 def test_only_an_entropy_on_the_gate_excuses_the_other_round():
     model = model_of("everything")
     features = model.features(pictures(model, 1))
-    first, second = (replace(model, rounds=(each,)).decide(features) for each in model.rounds)
+    first, second = (with_head(model, rounds=(each,)).head(features) for each in model.head.rounds)
     for distance, allowed in (-0.05, [False, True]), (0, [True, True]), (0.05, [True, False]):
-        gated = replace(model, gate=float(entropy(first)[0]) + distance)
+        gated = with_head(model, gate=float(entropy(first)[0]) + distance)
         assert [is_rounding(gated, features[0], answer[0]) for answer in (first, second)] == allowed
 
 

@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pixhop.kernels.convolve import pack, padded
-from pixhop.kernels.credit import credited_windows, respond
-from pixhop.model.stages import Affine, Hop
+from pixhop.kernels.gradient import respond, weight_gradient
+from pixhop.model.affine import Affine
+from pixhop.model.parts import Spec
+from pixhop.model.stages.hop import Hop
 
 quick = settings(max_examples=60, derandomize=True, deadline=None)
 RECTIFY = {"none": lambda x: x, "relu": lambda x: x.clip(0), "abs": np.abs}
@@ -54,9 +56,9 @@ def test_a_hop_is_the_naive_formula(convolution, rectifier, pooling):
     expected = RECTIFY[rectifier](sums)
     if pooling:
         expected = squares(expected).max((2, 4)) if pooling == "max" else np.sqrt(squares(expected).mean((2, 4)))
-    assert hop.output_shape(maps.shape[1:]) == expected.shape[1:]
-    np.testing.assert_allclose(hop(maps), expected, atol=1e-3)
-    np.testing.assert_allclose(hop.features(hop(maps)), cell_means(expected, 2, 1).reshape(len(maps), -1), atol=1e-3)
+    assert hop.output([Spec(maps.shape[1:])]).shape == expected.shape[1:]
+    np.testing.assert_allclose(hop([maps]), expected, atol=1e-3)
+    np.testing.assert_allclose(hop.features(hop([maps])), cell_means(expected, 2, 1).reshape(len(maps), -1), atol=1e-3)
 
 
 @quick
@@ -66,7 +68,7 @@ def test_a_channelwise_hop_reads_only_each_outputs_parent(convolution):
     parents = np.sort(np.random.default_rng(0).integers(maps.shape[3], size=len(bias)))
     hop = Hop(weights=weights[:, :, :1], bias=bias, parents=parents, pad=pad, stride=stride)
     windows = windows_of(maps, len(weights), pad, stride)[:, :, :, parents]
-    np.testing.assert_allclose(hop(maps), np.einsum("nhwoyx,yxo->nhwo", windows, weights[:, :, 0]) + bias, atol=1e-4)
+    np.testing.assert_allclose(hop([maps]), np.einsum("nhwoyx,yxo->nhwo", windows, weights[:, :, 0]) + bias, atol=1e-4)
 
 
 @pytest.mark.parametrize("rows", [0, 1, 7, 8, 9, 33])
@@ -85,7 +87,7 @@ def test_credited_windows_are_the_slope_of_the_credited_features(convolution, po
     rng, source = np.random.default_rng(0), padded(maps, pad)
     credit = rng.standard_normal((len(maps), 2, 2, len(bias)), np.float32)
     trace = respond(source, *pack(weights.reshape(-1, len(bias)), bias), len(weights), stride, pool)
-    slope = credited_windows(source, *trace, credit)
+    slope = weight_gradient(source, *trace, credit)
     nudge = rng.standard_normal(slope.shape) * 1e-8
 
     def credited(sign):

@@ -4,9 +4,9 @@ import xgboost
 from scipy.special import softmax
 from sklearn.datasets import load_digits
 
-from pixhop.learn.boosting import TreePlan
-from pixhop.learn.calibration import calibrated
-from pixhop.learn.source import Source
+from pixhop.learn.heads.boosting import TreePlan
+from pixhop.learn.heads.calibration import calibrated
+from pixhop.sources.source import Source
 
 X, y = load_digits(return_X_y=True)
 X = (X + np.random.default_rng(0).random(X.shape)).astype(np.float32)
@@ -20,9 +20,9 @@ def scores_of(trees, table, classes=10):
 
 
 @pytest.mark.parametrize("classes", [2, 10])
-def test_one_team_gives_xgboosts_own_predictions(classes):
+def test_one_block_gives_xgboosts_own_predictions(classes):
     labels = y[:1300] % classes
-    trees, _ = TreePlan(depth=3, rounds=6).fit(Source.of(X[:1300], labels), None, classes, 0)
+    trees, _ = TreePlan(depth=3, iterations=6).fit(Source.of(X[:1300], labels), None, classes, 0)
     matrix = xgboost.QuantileDMatrix(X[:1300], labels, max_bin=32, base_margin=np.zeros((1300, classes)))
     settings = {"objective": "multi:softprob", "num_class": classes, "max_depth": 3, "eta": 0.3, "max_bin": 32}
     booster = xgboost.train(settings, matrix, 6)
@@ -30,8 +30,10 @@ def test_one_team_gives_xgboosts_own_predictions(classes):
     np.testing.assert_allclose(scores_of(trees, X, classes), expected, atol=1e-5)
 
 
-def test_teams_stop_early_and_their_trees_give_the_error_that_xgboost_saw():
-    trees, curve = TreePlan(depth=2, rounds=500, eta=1, team=20, subsample=0.7, patience=4).fit(train, held, 10, 0)
+def test_column_blocks_stop_early_and_their_trees_give_the_error_that_xgboost_saw():
+    trees, curve = TreePlan(depth=2, iterations=500, eta=1, block_columns=20, subsample=0.7, patience=4).fit(
+        train, held, 10, 0
+    )
     assert len(curve.errors) == curve.kept + 5 < 500
     assert len(trees.roots) == 10 * curve.kept
     assert (scores_of(trees, X[1300:]).argmax(axis=1) != y[1300:]).mean() == curve.errors[curve.kept] < 0.15
@@ -43,12 +45,12 @@ def test_trees_on_linear_scores_are_kept_only_if_they_help(informative):
     start = 2 * np.eye(10)[y] + random.normal(size=(len(y), 10))
     table = np.hstack([start, X if informative else random.normal(size=X.shape)], dtype=np.float32)
     sources = Source.of(table[:1300], y[:1300]), Source.of(table[1300:], y[1300:])
-    trees, curve = TreePlan(depth=2, rounds=8).fit(*sources, 10, 0, linear=True)
+    trees, curve = TreePlan(depth=2, iterations=8).fit(*sources, 10, 0, linear=True)
     assert (trees is not None) == (curve.kept > 0) == informative
     assert curve.errors[0] == (start[1300:].argmax(axis=1) != y[1300:]).mean()
 
 
-def test_calibration_finds_the_true_sharpness():
+def test_calibration_finds_the_true_temperature():
     random = np.random.default_rng(0)
     scores = random.normal(size=(20_000, 4)).astype(np.float32)
     labels = (3 * scores + random.gumbel(size=scores.shape)).argmax(axis=1)
@@ -62,4 +64,11 @@ def test_a_few_right_answers_do_not_prove_certainty():
 
 def test_a_handful_of_held_rows_does_not_stop_the_boosting():
     few = Source.of(X[1300:1310], y[1300:1310])
-    assert TreePlan(depth=2, rounds=25, eta=1, patience=1).fit(train, few, 10, 0)[1].kept == 25
+    assert TreePlan(depth=2, iterations=25, eta=1, patience=1).fit(train, few, 10, 0)[1].kept == 25
+
+
+def test_trees_keep_the_weights_that_lift_a_rare_class():
+    random, labels = np.random.default_rng(0), (np.arange(4000) % 100 == 0).astype(int)
+    table = random.normal(size=(4000, 1)).astype(np.float32)
+    trees, _ = TreePlan(depth=1, iterations=30).fit(Source.of(table, labels), None, 2, 0)
+    assert softmax(scores_of(trees, table, 2), axis=1)[:, 1].mean() == pytest.approx(0.2 / 1.19, abs=0.02)

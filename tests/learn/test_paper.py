@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 
+from pixhop import PixHopClassifier, load
 from pixhop.data.dataset import split_of
 from pixhop.data.given import as_pictures
-from pixhop.learn.paper import paper_recipe
 from pixhop.learn.pipeline import train
-from pixhop.learn.source import Source
-from pixhop.model.model import Extractor
-from pixhop.options import Options
+from pixhop.learn.presets.paper import paper_recipe
+from pixhop.model import extraction
+from pixhop.model.stages.hog import Hog
+from pixhop.options import Options, paper_set_named
+from pixhop.sources.source import Source
 
 
 def blank(height, width, channels):
@@ -16,7 +18,9 @@ def blank(height, width, channels):
 
 
 def recipe(name, pictures=None, **options):
-    return paper_recipe(Options(preset="paper", paper_set=name, **options), pictures or blank(28, 28, 1))
+    return paper_recipe(
+        Options(preset="paper", paper_set=paper_set_named(name or ""), **options), pictures or blank(28, 28, 1)
+    )
 
 
 @pytest.mark.parametrize(
@@ -30,14 +34,16 @@ def recipe(name, pictures=None, **options):
 def test_the_papers_sets_get_table_one(name, shape, channels):
     pixels = np.random.default_rng(0).integers(0, 256, (30, *shape), np.uint8)
     hops = recipe(name, as_pictures(pixels)).hops.fit(Source.of(pixels), 10, 0)
-    assert Extractor(hops=hops).shapes(shape)[-3:] == list(zip((14, 5, 1), (14, 5, 1), channels, strict=True))
+    assert [spec.shape for spec in extraction.specs(hops, shape)[-3:]] == list(
+        zip((14, 5, 1), (14, 5, 1), channels, strict=True)
+    )
 
 
 def test_the_default_is_the_papers_best_system():
-    plan = recipe("fashion-mnist").decision
-    assert [(each.trees.depth, each.trees.rounds) for each in (plan.first, plan.second)] == [(4, 500), (3, 2000)]
+    plan = recipe("fashion-mnist").head
+    assert [(each.trees.depth, each.trees.iterations) for each in (plan.first, plan.second)] == [(4, 500), (3, 2000)]
     assert (plan.first.lnt, plan.second.generated, plan.hard_share, plan.gate_share) == (None, 200, 0.6, 0.3)
-    assert recipe("fashion-mnist", lnt="none").decision.second is None
+    assert recipe("fashion-mnist", lnt="none").head.second is None
 
 
 def test_a_name_that_only_contains_a_sets_name_is_other_data():
@@ -49,9 +55,9 @@ def test_any_working_size_gives_a_bounded_number_of_features(size):
     pictures = blank(50, 50, 3)
     plan = recipe(None, pictures, size=size)
     hops = plan.hops.fit(Source.of(pictures.prepared(plan.preparation)), 2, 0)
-    extractor = Extractor(hops=hops, hog=plan.hog)
-    extractor.check(plan.preparation.shape)
-    assert extractor.n_features(plan.preparation.shape) <= 1441 + 324
+    stages = (*hops, plan.hog) if plan.hog else hops
+    extraction.check(stages, plan.preparation.shape)
+    assert sum(extraction.feature_counts(stages, plan.preparation.shape)) <= 1441 + 324
 
 
 @pytest.mark.parametrize(("rounds", "lnt"), [(1, "basic"), (2, "low-rank")])
@@ -60,5 +66,20 @@ def test_five_pictures_a_class_are_enough_to_learn_from(rounds, lnt):
     pictures = as_pictures(digits.images)
     split = split_of(pictures.take(slice(15)), digits.target[:15])
     model = train(split, (0, 1, 2), Options(preset="paper", rounds=rounds, lnt=lnt)).model
-    assert len(model.rounds) == rounds
-    assert (model.probabilities(pictures.prepared(model.preparation)).argmax(axis=1) == digits.target).mean() > 0.7
+    assert len(model.head.rounds) == rounds
+    assert (model(pictures.prepared(model.preparation)).argmax(axis=1) == digits.target).mean() > 0.7
+
+
+def test_python_picks_the_papers_settings_too_and_the_model_records_them(tmp_path):
+    digits = load_digits(n_class=2)
+    PixHopClassifier("paper", paper_set="mnist", lnt="none").fit(digits.images[:20], digits.target[:20]).save(
+        tmp_path / "m"
+    )
+    loaded = load(tmp_path / "m")
+    assert loaded.paper_set == "mnist" and not any(isinstance(stage, Hog) for stage in loaded.model_.stages)
+
+
+def test_flat_pictures_are_learned():
+    labels = np.arange(20) % 2
+    flat = np.broadcast_to((40 + 140 * labels + np.arange(20)).astype(np.uint8)[:, None, None], (20, 24, 24))
+    assert PixHopClassifier("paper").fit(flat, labels).score(flat, labels) == 1

@@ -8,7 +8,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import train_test_split
 
 from pixhop import PixHopClassifier, PixhopError
-from pixhop.learn import presets
+from pixhop.learn.presets import presets
 from pixhop.model.footprint import footprint
 
 
@@ -72,7 +72,7 @@ def test_a_budget_is_kept_with_weights_in_8_bits(names, flash, ram):
     classifier = PixHopClassifier("tiny", max_flash=flash, max_ram=ram).fit(*signs(names, 20, noise=15))
     model, size = classifier.model_, footprint(classifier.model_)
     assert size.flash_bytes <= flash and size.ram_bytes <= ram
-    assert {stage.weights.dtype.name for stage in (*model.extractor.hops, *model.rounds[0].lnt)} == {"int8"}
+    assert {stage.weights.dtype.name for stage in (*model.stages, *model.head.rounds[0].affines)} == {"int8"}
     assert classifier.score(*signs(names, 20, 1, noise=15)) > 0.8
 
 
@@ -89,6 +89,6 @@ def test_an_impossible_budget_is_told_one_that_works():
 
 def test_trees_are_left_out_where_they_cannot_help(monkeypatch):
     monkeypatch.setattr(presets, "_FEW", 100)
-    monkeypatch.setattr(presets, "_looks", lambda *_: 500)
+    monkeypatch.setattr(presets, "_samples", lambda *_: 500)
     x, y = signs(["roof", "funnel"], 150)
-    assert PixHopClassifier().fit(x, np.random.default_rng(0).permutation(y)).model_.rounds[0].trees is None
+    assert PixHopClassifier().fit(x, np.random.default_rng(0).permutation(y)).model_.head.rounds[0].trees is None

@@ -1,10 +1,8 @@
 from handmade import linear_model, table_reducer, two_round_model
 
-from pixhop.model.cost import cost
-
 
 def figures(model):
-    return {stage.name: (stage.output, stage.parameters, stage.macs) for stage in cost(model).stages}
+    return {stage.name: (stage.output, stage.parameters, stage.macs) for stage in model.costs()}
 
 
 def test_hops_are_charged_for_every_window_before_pooling():
@@ -12,7 +10,7 @@ def test_hops_are_charged_for_every_window_before_pooling():
         "hop 1": ((6, 8, 6), 27 * 6 + 6, 12 * 16 * 27 * 6),
         "hop 2": ((6, 8, 4), 6 * 4 + 4, 6 * 8 * 6 * 4),
         "hop 3": ((3, 4, 5), 36 * 5 + 5, 3 * 4 * 36 * 5),
-        "LNT": ((3,), 56 * 3 + 3, 56 * 3),
+        "linear": ((3,), 56 * 3 + 3, 56 * 3),
     }
 
 

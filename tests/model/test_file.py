@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from pixhop import PixhopError
 from pixhop.model import file
 from pixhop.model.file import load_model, save
+from pixhop.reduce.inputs import decoded
 
 
 @pytest.fixture(scope="module")
@@ -56,41 +57,44 @@ def load_or_refuse(path):
 
 
 def assert_refused_or_runs(path):
-    if (model := load_or_refuse(path)) and model.preparation and model.rounds:
+    if (model := load_or_refuse(path)) and model.head.task == "classifier":
         with np.errstate(all="ignore"):
-            assert model.probabilities(noise(model, 2)).shape == (2, len(model.classes))
+            assert model(noise(model, 2)).shape == (2, len(model.head.classes))
 
 
 @pytest.mark.parametrize("model", [linear_model(), two_round_model()])
 def test_a_loaded_model_predicts_exactly_as_before(model, tmp_path):
     save(model, tmp_path / "m")
     pictures = noise(model, 9)
-    np.testing.assert_array_equal(load_model(tmp_path / "m").probabilities(pictures), model.probabilities(pictures))
+    np.testing.assert_array_equal(load_model(tmp_path / "m")(pictures), model(pictures))
 
 
 def test_a_reducer_comes_back(tmp_path):
     model, table = table_reducer(), np.arange(12.0).reshape(2, 6)
     save(model, tmp_path / "m")
     loaded = load_model(tmp_path / "m")
-    np.testing.assert_array_equal(loaded.decode(loaded.encode(table)), model.decode(model.encode(table)))
+    np.testing.assert_array_equal(decoded(loaded, loaded(table)), decoded(model, model(table)))
 
 
 @pytest.mark.parametrize("classes", [("1", "<é猫>", "\udce9"), (1, -2, 2**70), (0.0, 1.5), (False, True)])
 def test_labels_keep_their_type(classes, tmp_path):
     save(linear_model(classes), tmp_path / "m")
-    assert repr(load_model(tmp_path / "m").classes) == repr(classes)
+    assert repr(load_model(tmp_path / "m").head.classes) == repr(classes)
 
 
 def test_equal_models_give_equal_bytes(tmp_path, monkeypatch):
     model = linear_model((0, 1, 2))
     save(model, tmp_path / "a")
     monkeypatch.setattr("time.time", lambda: 2e9)
-    lnt = replace(model.rounds[0].lnt[0], weights=np.asfortranarray(model.rounds[0].lnt[0].weights))
+    lnt = replace(model.head.rounds[0].affines[0], weights=np.asfortranarray(model.head.rounds[0].affines[0].weights))
     same = replace(
         model,
-        classes=tuple(np.arange(3)),
-        rounds=(replace(model.rounds[0], lnt=(lnt,), sharpness=np.float32(8)),),
-        gate=0,
+        head=replace(
+            model.head,
+            classes=tuple(np.arange(3)),
+            rounds=(replace(model.head.rounds[0], affines=(lnt,), inverse_temperature=np.float32(8)),),
+            gate=0,
+        ),
         settings=dict(reversed(model.settings.items())),
     )
     save(same, tmp_path / "b")
@@ -111,8 +115,8 @@ def test_a_failed_save_leaves_the_earlier_file(failure, tmp_path, monkeypatch):
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved):
-    with pytest.raises(PixhopError, match="format is 2 and this pixhop reads 1: upgrade"):
-        load_model(rezipped(saved, {"model.json": '{"format": 2, "something": "new"}'}))
+    with pytest.raises(PixhopError, match="format is 3 and this pixhop reads 2: upgrade"):
+        load_model(rezipped(saved, {"model.json": '{"format": 3, "something": "new"}'}))
 
 
 @pytest.mark.parametrize("text", ["", "[]", "{}", '{"format": true}', '{"format": 1}', "[" * 100_000], ids=len)
@@ -125,12 +129,12 @@ def test_an_array_is_never_unpickled_nor_allocated_by_its_header(saved):
     np.save(pickled, np.array([{}]), allow_pickle=True)
     np.lib.format.write_array_header_1_0(huge, {"descr": "<f4", "fortran_order": False, "shape": (2**45,)})
     for content in pickled, huge:
-        assert load_or_refuse(rezipped(saved, {"model.extractor.hops.0.bias.npy": content.getvalue()})) is None
+        assert load_or_refuse(rezipped(saved, {"model.stages.0.bias.npy": content.getvalue()})) is None
 
 
 def test_the_size_limit_holds_for_saving_loading_and_unpacking(saved, tmp_path, monkeypatch):
     bomb = rezipped(saved, {"padding": bytes(1 << 20)}, zipfile.ZIP_DEFLATED)
-    assert load_model(bomb).classes == (3, 10, 200)
+    assert load_model(bomb).head.classes == (3, 10, 200)
     for limit, action in [
         (1 << 19, lambda: load_model(bomb)),
         (1000, lambda: load_model(saved)),
@@ -166,7 +170,7 @@ def test_damaged_bytes_give_an_error_or_the_same_model(saved):
 
 def test_every_field_is_needed_and_has_its_type_checked(saved):
     description = description_of(saved)
-    free = description["model"]["settings"], description["model"]["classes"]
+    free = description["model"]["settings"], description["model"]["head"]["classes"]
     for node, key in list(slots(description)):
         if any(node is each for each in free):
             continue

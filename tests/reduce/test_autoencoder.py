@@ -10,9 +10,10 @@ pytest.importorskip("jax")
 import jax
 
 from pixhop.data.given import as_pictures
+from pixhop.inference import prepared
 from pixhop.reduce import autoencoder
 from pixhop.reduce.agreement import agreement
-from pixhop.reduce.inputs import prepared, unreduced
+from pixhop.reduce.inputs import decoded, unreduced
 
 DIGITS = load_digits()
 PICTURES = (DIGITS.images[:128] * 15).astype(np.uint8)
@@ -48,8 +49,8 @@ def test_the_frozen_model_computes_what_the_network_does(kind, shape):
         np.asarray(jax.jit(autoencoder._through)(network.decoder, codes)).reshape(rows.shape) / scaling.gain
         + scaling.mean
     )
-    np.testing.assert_allclose(model.encode(rows), codes, rtol=1e-3, atol=1e-4)
-    np.testing.assert_allclose(model.decode(codes), rebuilt.reshape(9, -1), rtol=1e-3, atol=1e-3)
+    np.testing.assert_allclose(model(rows), codes, rtol=1e-3, atol=1e-4)
+    np.testing.assert_allclose(decoded(model, codes), rebuilt.reshape(9, -1), rtol=1e-3, atol=1e-3)
 
 
 def test_neighbour_codes_cluster_digits(monkeypatch):

@@ -74,8 +74,8 @@ def test_textures_are_averaged_over_the_whole_picture():
     random = np.random.default_rng(0)
     ramps = [np.add.outer(np.arange(32) * down, np.arange(32) * across) for down, across in [(1, 0), (0, 1), (1, 1)]]
     textures = np.array([0.5 + 0.5 * np.sin(ramp + random.uniform(0, 7)) for ramp in ramps * 20])
-    assert Reducer("hops", 3).fit(textures).model_.extractor.hops[0].cells == (1, 1)
-    assert Reducer("hops", 3).fit(PICTURES[:60]).model_.extractor.hops[0].cells == (5, 5)
+    assert Reducer("hops", 3).fit(textures).model_.stages[0].cells == (1, 1)
+    assert Reducer("hops", 3).fit(PICTURES[:60]).model_.stages[0].cells == (5, 5)
 
 
 @pytest.mark.parametrize("method", ["pca", "random", "variance", "hops", "lnt"])

@@ -3,17 +3,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from handmade import linear_model, noise, two_round_model, weights
+from handmade import linear_model, noise, two_round_model, weights, with_head
 
 from pixhop.data.dataset import Problem, split_of
 from pixhop.data.pictures import ArrayPictures
-from pixhop.learn.channelwise import ChannelwisePlan
-from pixhop.learn.source import Source
-from pixhop.model.model import Extractor, Round
-from pixhop.model.stages import Affine
+from pixhop.learn.filters.channelwise import ChannelwisePlan
+from pixhop.model.affine import Affine
+from pixhop.model.heads.cascade import Round
 from pixhop.report.classifier import Findings, write_report
 from pixhop.report.evaluation import evaluate
 from pixhop.report.history import replayed
+from pixhop.sources.source import Source
 
 HOSTILE = (
     "<script>console.error('ran')</script>",
@@ -23,7 +23,7 @@ HOSTILE = (
 
 
 def findings_of(model, count, name="parts"):
-    labels = np.arange(count) % len(model.classes)
+    labels = np.arange(count) % len(model.head.classes)
     train, scored = (split_of(ArrayPictures(noise(model, count, seed), 255.0, name), labels) for seed in (1, 2))
     return Findings(
         name=name,
@@ -78,7 +78,7 @@ def test_the_filters_shown_are_saabs_and_not_the_colour_conversion(tmp_path):
     model = linear_model()
     hops = ChannelwisePlan(counts=(7, 9, 9), max_cells=1).fit(Source.of(noise(model, 20)), 3, 0)
     lnt = Affine(**weights(np.random.default_rng(0), hops[-1].n_features, 3))
-    model = replace(model, extractor=Extractor(hops=hops), rounds=(Round(lnt=(lnt,), linear=True),))
+    model = replace(model, stages=hops, head=replace(model.head, rounds=(Round(affines=(lnt,), linear=True),)))
     write_report(tmp_path / "r.html", replace(findings_of(model, 6), train=None))
     page = (tmp_path / "r.html").read_text("utf-8")
     assert page.count('alt="filter ') == 7 and "hop has 7." in page
@@ -86,7 +86,7 @@ def test_the_filters_shown_are_saabs_and_not_the_colour_conversion(tmp_path):
 
 def test_the_replayed_error_ends_at_the_models_own():
     model = two_round_model()
-    findings = findings_of(replace(model, rounds=model.rounds[:1]), 60)
+    findings = findings_of(with_head(model, rounds=model.head.rounds[:1]), 60)
     history = replayed(findings.model, findings.scored)
     assert history.curves[0].errors[-1] == pytest.approx(1 - findings.evaluation.accuracy)
     assert (len(history.raw_losses), len(history.generated_losses)) == (52, 3)

@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 from handmade import linear_model, noise, two_round_model
 
-from pixhop.model.model import Extractor, Model, Round
+from pixhop.model.affine import Affine
+from pixhop.model.heads.cascade import Cascade, Round
+from pixhop.model.model import Model
 from pixhop.model.preparation import Preparation
-from pixhop.model.stages import Affine, Hop, Trees
+from pixhop.model.stages.hop import Hop
+from pixhop.model.trees import Trees
 from pixhop.report.explain import heat_map, overlay
 
 
@@ -17,14 +20,13 @@ def spot_detector(**decision):
     hop = Hop(weights=floats(1).reshape(1, 1, 1, 1), bias=floats(-0.5), rectifier="relu", cells=(1, 1), root=True)
     return Model(
         preparation=Preparation(height=24, width=32, channels=1),
-        extractor=Extractor(hops=(hop,)),
-        classes=(0, 1),
-        rounds=(Round(**decision),),
+        stages=(hop,),
+        head=Cascade(classes=(0, 1), rounds=(Round(**decision),)),
     )
 
 
-LINEAR = {"lnt": (Affine(weights=floats([0, 40]), bias=floats(1, 0)),), "linear": True}
-DEAF = {"lnt": (Affine(weights=floats([0, 0]), bias=floats(1, 0)),), "linear": True}
+LINEAR = {"affines": (Affine(weights=floats([0, 40]), bias=floats(1, 0)),), "linear": True}
+DEAF = {"affines": (Affine(weights=floats([0, 0]), bias=floats(1, 0)),), "linear": True}
 TREE = Trees(
     roots=np.int32([0]),
     votes=np.int32([1]),
@@ -38,7 +40,7 @@ def test_linear_shares_add_up_to_the_change_in_log_odds():
     model = linear_model()
     for picture in noise(model, 5):
         blank = np.zeros_like(picture) + picture.mean(axis=(0, 1)).round().astype(np.uint8)
-        logs = np.log(model.probabilities(np.stack([picture, blank])))
+        logs = np.log(model(np.stack([picture, blank])))
         runner_up, answer = np.argsort(logs[0])[-2:]
         odds = logs[:, answer] - logs[:, runner_up]
         assert heat_map(model, picture).sum() == pytest.approx(odds[0] - odds[1], abs=1e-4)

@@ -7,11 +7,11 @@ from sklearn.datasets import load_digits
 
 from pixhop.learn import pipeline
 from pixhop.learn.augmentation import Distortion
-from pixhop.learn.boosting import TreePlan
-from pixhop.learn.channelwise import ChannelwisePlan
+from pixhop.learn.filters.channelwise import ChannelwisePlan
+from pixhop.learn.heads.boosting import TreePlan
+from pixhop.learn.heads.linear import LinearPlan
+from pixhop.learn.heads.logistic import Logistic
 from pixhop.learn.recipe import Recipe
-from pixhop.learn.rounds import DecisionPlan, RoundPlan
-from pixhop.learn.softmax_lnt import SoftmaxLnt
 from pixhop.model.preparation import Preparation
 
 _DIGITS = load_digits()
@@ -20,9 +20,7 @@ GREY = Preparation(height=8, width=8, channels=1)
 RECIPE = Recipe(
     preparation=GREY,
     hops=ChannelwisePlan(windows=(3, 3), counts=(6, 30), pictures=200),
-    decision=DecisionPlan(
-        first=RoundPlan(lnt=SoftmaxLnt(tries=1, steps=2, subclasses=2), raw=0, generated=8, trees=TreePlan(rounds=3))
-    ),
+    head=LinearPlan(method=Logistic(tries=1, steps=2), generated=8, trees=TreePlan(iterations=3)),
     copies=1,
     distortion=Distortion(shift=0.1),
 )

@@ -20,10 +20,10 @@ from sklearn.base import clone
 import pixhop
 from pixhop import PixHopClassifier, PixhopError, dask_cluster, dask_connection
 from pixhop.cli.app import run
-from pixhop.learn.dft import dft_losses
-from pixhop.learn.lnt import NormalEquations
-from pixhop.learn.sharding import ShardedSource
-from pixhop.learn.source import Source
+from pixhop.learn.features.dft import dft_losses
+from pixhop.learn.features.lnt import NormalEquations
+from pixhop.sources.sharding import ShardedSource
+from pixhop.sources.source import Source
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

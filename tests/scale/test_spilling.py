@@ -15,8 +15,10 @@ from pixhop.data.dataset import split_of
 from pixhop.data.given import as_pictures
 from pixhop.data.lazy import DiskArray
 from pixhop.data.loading import load_dataset
-from pixhop.learn import boosting, pipeline, rounds, source
-from pixhop.learn.spilling import spilling
+from pixhop.learn import pipeline
+from pixhop.learn.heads import boosting, linear
+from pixhop.sources import source
+from pixhop.sources.spilling import spilling
 
 
 @pytest.fixture
@@ -84,9 +86,11 @@ def test_a_sample_of_spilled_rows_reads_no_others(monkeypatch):
 
 def test_trees_that_refine_a_linear_fit_see_a_bounded_sample(temporary, monkeypatch):
     sizes, fit = [], boosting.TreePlan.fit
-    monkeypatch.setattr(rounds, "_REFINING_ROWS", 200)
+    monkeypatch.setattr(linear, "_TREE_ROWS", 200)
     monkeypatch.setattr(
-        boosting.TreePlan, "fit", lambda plan, rows, *rest: sizes.append(len(rows)) or fit(plan, rows, *rest)
+        boosting.TreePlan,
+        "fit",
+        lambda plan, rows, *rest, **more: sizes.append(len(rows)) or fit(plan, rows, *rest, **more),
     )
     assert PixHopClassifier().fit(X, y).score(X, y) > 0.8 and sizes == [200]
 
@@ -107,7 +111,7 @@ def test_a_cached_sample_needs_its_files_no_more(tmp_path):
 def test_every_picture_is_in_one_batch_with_its_label(monkeypatch):
     monkeypatch.setattr(source, "_SHUFFLED_ROWS", 250)
     monkeypatch.setattr("pixhop.data.pictures.SLICE_ROWS", 40)
-    rows = source.Source(source.picture_parts(split_of(as_pictures(X), y), GREY, 0)).whole()
+    rows = source.Source(source.picture_batches(split_of(as_pictures(X), y), GREY, 0)).whole()
     assert sorted(rows.ids) == list(range(len(X)))
     assert (rows.x[..., 0] == X[rows.ids]).all() and (rows.y == y[rows.ids]).all()
 

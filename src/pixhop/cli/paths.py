@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from pixhop.errors import require
 
 if TYPE_CHECKING:
+    from pixhop.model.heads.classifier import Classifier
     from pixhop.model.model import Model
 
 _OUR_SUFFIXES = {".pixhop", ".html", ".onnx", ".npz"}
@@ -28,9 +29,12 @@ def check_output(path: Path | None, *inputs: str | Path | None) -> None:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error
 
 
-def load_classifier(path: Path) -> "Model":
+def load_classifier(path: Path) -> "Model[Classifier]":
     from pixhop.model.file import load_model
 
     model = load_model(path)
-    require(model.rounds, f"{path}: this is a reducer, and it takes a classifier to label pictures")
+    require(
+        model.head.task == "classifier",
+        f"{path}: this is a {model.head.task}, and it takes a classifier to label pictures",
+    )
     return model

@@ -9,9 +9,10 @@ from pixhop.arrays import Array, Floats, Integers
 from pixhop.cluster.space import fit_space, points_in
 from pixhop.cluster.spectral import kmeans, spectral_clusters
 from pixhop.errors import is_count, require
+from pixhop.inference import Inputs
 from pixhop.model.model import Model
 from pixhop.reduce.graph import Graph, group_means
-from pixhop.reduce.inputs import Inputs, unreduced
+from pixhop.reduce.inputs import unreduced
 from pixhop.reduce.neighbours import nearest
 from pixhop.reduce.plan import MAX_GROUPS, ClusterMethod, Kind, Plan
 from pixhop.reduce.reducers import fit_reducer

@@ -7,9 +7,11 @@ from sklearn.preprocessing import normalize
 
 from pixhop.arrays import Floats
 from pixhop.data.pictures import Pictures
+from pixhop.inference import Inputs, outputs
+from pixhop.model.affine import Affine
+from pixhop.model.heads.encoder import Encoder
 from pixhop.model.model import Model
-from pixhop.reduce import linear
-from pixhop.reduce.inputs import Inputs, deviations, encoded, unreduced
+from pixhop.reduce.inputs import deviations, unreduced
 from pixhop.reduce.plan import Plan
 from pixhop.reduce.reducers import fit_reducer
 
@@ -25,12 +27,12 @@ def fit_space(inputs: Inputs, seed: int) -> Model:
     spread = deviations(inputs)
     gains = 1 / np.where(spread > 0, spread, np.inf)
     if model.table_width <= _DIMENSIONS:
-        return replace(model, encoder=(linear.centred(np.diag(gains), mean),))
-    (axes,) = fit_reducer((inputs - mean) * gains, None, Plan(dims=dims, seed=seed)).encoder
-    return replace(model, encoder=(linear.centred(axes.weights * gains[:, None], mean),))
+        return replace(model, head=Encoder(affines=(Affine.centred(np.diag(gains), mean),)))
+    (axes,) = fit_reducer((inputs - mean) * gains, None, Plan(dims=dims, seed=seed)).head.affines
+    return replace(model, head=Encoder(affines=(Affine.centred(axes.weights * gains[:, None], mean),)))
 
 
 def points_in(space: Model, inputs: Inputs) -> Floats:
     """Hop features are compared by their angle, which leaves out a picture's contrast."""
-    codes = encoded(space, inputs)
+    codes = outputs(space, inputs)
     return normalize(codes, copy=False) if space.settings.get("method") == "hops" else codes

@@ -11,13 +11,12 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from pixhop import dask_cluster, threads
-from pixhop.arrays import Array, Integers, Pixels
+from pixhop.arrays import Array, Integers, Pixels, Shape
 from pixhop.data import ranges
 from pixhop.data.lazy import DaskArray, DiskArray
 from pixhop.errors import PixhopError, require
 from pixhop.model.preparation import Preparation, check_size
 
-Shape: TypeAlias = tuple[int, int, int]
 Rows: TypeAlias = Array | slice | Sequence[int]
 
 KEPT_BYTES = 256 << 20  # of decoded pictures, so that a small set is read only once
@@ -58,6 +57,10 @@ class Pictures(ABC):
     @abstractmethod
     def cached(self) -> Self:
         """The same pictures, read now as far as KEPT_BYTES allows, for a sample that is prepared in several ways."""
+
+    def preparation(self, height: int, width: int, crop: bool = False) -> Preparation:
+        """That of a model which is fitted on these at this size."""
+        return Preparation(height=height, width=width, channels=self.shape[2], crop=crop, white=self.white)
 
     def salvaged(self, preparation: Preparation) -> tuple[Pixels, dict[int, Any]]:
         """Like `prepared`, with black in the place of each damaged picture and its DamagedPictureError by its row."""
@@ -148,11 +151,6 @@ class ArrayPictures(Pictures):
 def slice_rows(preparation: Preparation) -> int:
     """How many pictures to prepare at a time."""
     return min(SLICE_ROWS, _SLICE_BYTES // math.prod(preparation.shape))
-
-
-def slices(count: int, preparation: Preparation) -> list[slice]:
-    """Spans of that many. No pictures make one empty span."""
-    return threads.spans(max(count, 1), slice_rows(preparation))
 
 
 def fingerprint(values: Array) -> int:

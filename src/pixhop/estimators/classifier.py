@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from pixhop import dask_cluster, dask_connection, threads
+from pixhop import dask_cluster, dask_connection, inference, threads
 from pixhop.arrays import Array, Floats
 from pixhop.data.dataset import split_of
 from pixhop.data.given import as_pictures
@@ -17,15 +17,15 @@ from pixhop.data.lazy import computed
 from pixhop.errors import require
 from pixhop.estimators.inputs import pictures_for
 from pixhop.estimators.parameters import remembered, seed_of, size_of, with_image_shape
-from pixhop.estimators.scoring import probabilities_in_slices
 from pixhop.estimators.tables import numbered
 from pixhop.model import file
+from pixhop.model.heads.classifier import Classifier
 from pixhop.model.model import Model
-from pixhop.options import LntKind, Options, Preset
+from pixhop.options import LntKind, Options, PaperSet, Preset
 
 
 class PixHopClassifier(ClassifierMixin, BaseEstimator):
-    """Classify pictures with Saab hops, LNT, DFT and boosted trees.
+    """Classify pictures with a small convolutional network that is trained one layer at a time.
 
     X is a NumPy or Dask array of count x height x width [x channels], or a list of paths, PIL images or arrays of
     any sizes.
@@ -41,6 +41,8 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         The shape of a picture, when X is flat rows.
     rounds, lnt : optional
         For the paper preset: 1 or 2 rounds, and an LNT of "none", "basic" or "low-rank".
+    paper_set : "mnist", "fashion-mnist", "cifar-10" or "other", optional
+        For the paper preset: whose settings to take from the paper's tables. By default, those for other data.
     max_flash, max_ram : int, optional
         Bytes that the exported C may take.
     memory : int, optional
@@ -66,6 +68,7 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         image_shape: tuple[int, ...] | None = None,
         rounds: int | None = None,
         lnt: LntKind | None = None,
+        paper_set: PaperSet | None = None,
         max_flash: int | None = None,
         max_ram: int | None = None,
         memory: int | None = None,
@@ -79,6 +82,7 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         self.image_shape = image_shape
         self.rounds = rounds
         self.lnt = lnt
+        self.paper_set = paper_set
         self.max_flash = max_flash
         self.max_ram = max_ram
         self.memory = memory
@@ -108,11 +112,11 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         if type(X) is np.ndarray and X.dtype == np.uint8 and preparation.white == 255:
             pixels = X[..., None] if X.ndim == 3 else X
             if pixels.shape == (1, *preparation.shape):
-                return self.model_.probabilities(pixels)
+                return self.model_(pixels)
         client = self.client if dask_cluster.is_dask_array(X) else None
         with threads.limited(self.n_jobs), dask_connection.connected(client) as cluster:
             pictures = pictures_for(preparation, X, self.image_shape, cluster)
-            return np.concatenate(list(probabilities_in_slices(self.model_, pictures, cluster)))
+            return inference.outputs(self.model_, pictures, cluster)
 
     def predict(self, X: Any) -> Array:
         numbers = self.predict_proba(X).argmax(axis=1)
@@ -124,11 +128,11 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         file.save(self.model_, path)
 
     @classmethod
-    def from_model(cls, model: Model) -> Self:
+    def from_model(cls, model: Model[Classifier]) -> Self:
         """A fitted classifier, with the parameters that the model remembers."""
         assert model.preparation
         classifier = remembered(cls, model, crop=model.preparation.crop)
-        classifier.classes_ = np.array(model.classes)
+        classifier.classes_ = np.array(model.head.classes)
         return classifier
 
     def __getstate__(self) -> dict[str, Any]:
@@ -155,4 +159,5 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
             memory=self.memory,
             rounds=self.rounds,
             lnt=self.lnt,
+            paper_set=self.paper_set,
         )

@@ -13,8 +13,8 @@ from pixhop.arrays import Array
 from pixhop.errors import require
 from pixhop.estimators.parameters import check_count
 from pixhop.estimators.tables import FLOATS, numbered
-from pixhop.learn.dft import dft_losses, elbow
-from pixhop.learn.source import Source
+from pixhop.learn.features.dft import dft_losses, elbow
+from pixhop.sources.source import Source
 
 MAX_BINS = 1024
 

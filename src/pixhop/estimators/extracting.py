@@ -2,21 +2,21 @@
 
 from typing import Any
 
-import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from pixhop import threads
+from pixhop import inference, threads
 from pixhop.arrays import Floats
 from pixhop.data.given import as_pictures
-from pixhop.data.pictures import Pictures, slices
+from pixhop.data.pictures import Pictures
 from pixhop.errors import require
 from pixhop.estimators.inputs import pictures_for
 from pixhop.estimators.parameters import size_of
-from pixhop.model.model import Extractor, Model
+from pixhop.model.heads.encoder import Encoder
+from pixhop.model.model import Model
+from pixhop.model.parts import Stage
 from pixhop.model.preparation import Preparation
-from pixhop.reduce.inputs import sized
 
 MAX_FEATURES = 1 << 22
 
@@ -32,10 +32,7 @@ class PictureTransformer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Floats:
         with threads.limited(self.n_jobs):
             pictures = self._pictures(X)
-            features = np.empty((len(pictures), self.model_.n_features), np.float32)
-            for span in slices(len(pictures), self._preparation):
-                features[span] = self.model_.features(pictures.take(span).prepared(self._preparation))
-        return features
+            return inference.features(self.model_, pictures)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -56,11 +53,11 @@ class PictureTransformer(TransformerMixin, BaseEstimator):
     def _training_pictures(self, X: Any) -> tuple[Pictures, Preparation]:
         pictures = as_pictures(X, self.image_shape)
         require(len(pictures), "there are no pictures")
-        preparation = sized(pictures, *(size_of(self.size) or pictures.shape[:2]))
+        preparation = pictures.preparation(*(size_of(self.size) or pictures.shape[:2]))
         preparation.check()
         return pictures, preparation
 
-    def _keep(self, preparation: Preparation, extractor: Extractor) -> None:
-        model = Model(preparation=preparation, extractor=extractor)
+    def _keep(self, preparation: Preparation, *stages: Stage) -> None:
+        model = Model(preparation=preparation, stages=stages, head=Encoder())
         require(model.n_features <= MAX_FEATURES, f"a picture would have {model.n_features:,} features: set a size")
         self.model_ = model

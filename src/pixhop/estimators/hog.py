@@ -8,8 +8,7 @@ import numpy as np
 from pixhop.arrays import Array
 from pixhop.estimators.extracting import PictureTransformer
 from pixhop.estimators.parameters import check_count
-from pixhop.model.hog import Hog
-from pixhop.model.model import Extractor
+from pixhop.model.stages.hog import Hog
 
 
 class HOG(PictureTransformer):
@@ -54,13 +53,13 @@ class HOG(PictureTransformer):
         for name in "orientations", "cell", "block":
             check_count(getattr(self, name), name)
         hog = Hog(orientations=int(self.orientations), cell=int(self.cell), block=int(self.block))
-        self._keep(self._training_pictures(X)[1], Extractor(hog=hog))
+        self._keep(self._training_pictures(X)[1], hog)
         return self
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """hog_block1,2_cell0,1_bin4: a block's row and column, those of the cell within it, and the orientation."""
-        shape, hog = self._preparation.shape, self.model_.extractor.hog
-        assert hog
+        shape, hog = self._preparation.shape, self.model_.stages[0]
+        assert isinstance(hog, Hog)
         blocks = [side // hog.cell - hog.block + 1 for side in shape[:2]]
         places = product(*map(range, (*blocks, hog.block, hog.block, hog.orientations)))
         return np.array(["hog_block{},{}_cell{},{}_bin{}".format(*place) for place in places], object)

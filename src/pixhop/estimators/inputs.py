@@ -11,9 +11,9 @@ from pixhop.dask_cluster import Cluster
 from pixhop.data.given import as_pictures, is_path_or_image
 from pixhop.data.pictures import Pictures
 from pixhop.estimators.tables import FLOATS
+from pixhop.inference import Inputs
 from pixhop.model.model import Model
 from pixhop.model.preparation import Preparation
-from pixhop.reduce.inputs import Inputs
 
 
 def pictures_for(

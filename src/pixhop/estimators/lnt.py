@@ -15,9 +15,9 @@ from pixhop.arrays import Array
 from pixhop.errors import require
 from pixhop.estimators.parameters import check_count, seed_of
 from pixhop.estimators.tables import FLOATS, numbered, precise_rows
-from pixhop.learn.lnt import NormalEquations, SplitLnt, class_splits
+from pixhop.learn.features.lnt import NormalEquations, SplitLnt, class_splits
+from pixhop.learn.features.subclasses import Subclasses
 from pixhop.learn.ridge import GroupSums
-from pixhop.learn.subclasses import Subclasses
 
 
 class LNT(TransformerMixin, BaseEstimator):

@@ -6,6 +6,7 @@ from typing import Any
 from pixhop.estimators.classifier import PixHopClassifier
 from pixhop.estimators.parameters import remembered
 from pixhop.model.file import load_model
+from pixhop.model.heads.classifier import Classifier
 from pixhop.model.model import Model
 from pixhop.reduce.inputs import code_width
 
@@ -13,7 +14,7 @@ from pixhop.reduce.inputs import code_width
 def load(path: str | os.PathLike[str]) -> Any:
     """A fitted `PixHopClassifier`, or a fitted reducer if that is what the file holds."""
     model = load_model(path)
-    return PixHopClassifier.from_model(model) if model.rounds else _reducer(model)
+    return PixHopClassifier.from_model(model) if isinstance(model.head, Classifier) else _reducer(model)
 
 
 def _reducer(model: Model) -> Any:

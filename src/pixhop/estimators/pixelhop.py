@@ -11,10 +11,11 @@ from pixhop.arrays import Array, Floats
 from pixhop.errors import require
 from pixhop.estimators.extracting import PictureTransformer
 from pixhop.estimators.parameters import check_count, seed_of
-from pixhop.learn.channelwise import ChannelwisePlan
-from pixhop.learn.saab import kernel_name
-from pixhop.learn.source import Source
-from pixhop.model.model import Extractor
+from pixhop.learn.filters.channelwise import ChannelwisePlan
+from pixhop.learn.filters.saab import kernel_name
+from pixhop.model import extraction
+from pixhop.model.stages.hop import Hop
+from pixhop.sources.source import Source
 
 MAX_WINDOW = 15
 
@@ -92,7 +93,7 @@ class PixelHop(PictureTransformer):
             rows = Source.of(np.arange(len(pictures))).sample(plan.pictures, seed).x  # only these are decoded
             colour, levels = plan.grow(Source.of(pictures.take(rows).prepared(preparation)), seed)
         hops = [level.hop for level in levels]
-        self._keep(preparation, Extractor(hops=(*colour, *hops)))
+        self._keep(preparation, *colour, *hops)
         planes = ["grey"] if preparation.channels == 1 else "yuv" if colour else "rgb"
         self.kernels_ = [hop.weights[:, :, 0].transpose(2, 0, 1) for hop in hops]
         self.biases_, self.parents_ = [hop.bias for hop in hops], [hop.parents for hop in hops]
@@ -106,13 +107,14 @@ class PixelHop(PictureTransformer):
     def maps(self, X: Any) -> list[Floats]:
         """Every hop's output, count x height x width x channels. All but the last are pooled magnitudes."""
         pixels = self._pictures(X).prepared(self._preparation)
-        return self.model_.extractor.maps(pixels)[-len(self.kernels_) :]
+        return extraction.maps(self.model_.stages, pixels)[-len(self.kernels_) :]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """A channel's path and, if its map has more than one pixel, the row and column: y.dc.ac3@0,4."""
         check_is_fitted(self)
         names = []
-        for hop, paths in zip(self.model_.extractor.hops[-len(self.paths_) :], self.paths_, strict=True):
+        for hop, paths in zip(self.model_.stages[-len(self.paths_) :], self.paths_, strict=True):
+            assert isinstance(hop, Hop)
             places = [f"@{row},{column}" for row, column in np.ndindex(hop.cells or (0, 0))]
             names += [path + place * (len(places) > 1) for place in places for path in paths]
         return np.array(names, object)

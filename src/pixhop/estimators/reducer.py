@@ -14,8 +14,9 @@ from pixhop.errors import require
 from pixhop.estimators.inputs import checked_inputs
 from pixhop.estimators.parameters import seed_of, size_of, with_image_shape
 from pixhop.estimators.tables import numbered
+from pixhop.inference import outputs
 from pixhop.model import file
-from pixhop.reduce.inputs import code_width, encoded
+from pixhop.reduce.inputs import code_width, decoded
 from pixhop.reduce.plan import Method, Plan
 from pixhop.reduce.reducers import fit_reducer
 
@@ -42,12 +43,12 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     def transform(self, X: Any) -> Floats:
         check_is_fitted(self)
         with threads.limited(self.n_jobs):
-            return encoded(self.model_, checked_inputs(self, X, self.model_))
+            return outputs(self.model_, checked_inputs(self, X, self.model_))
 
     def inverse_transform(self, X: Any) -> Floats:
         """Rows of the table, or pictures at the working size: count x height x width x channels, with white at 1."""
         check_is_fitted(self)
-        rows = self.model_.decode(check_array(X))
+        rows = decoded(self.model_, check_array(X))
         return rows.reshape(-1, *self.model_.preparation.shape) if self.model_.preparation else rows
 
     def save(self, path: str | os.PathLike[str]) -> None:

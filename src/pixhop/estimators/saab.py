@@ -12,8 +12,8 @@ from pixhop.arrays import Array
 from pixhop.errors import require
 from pixhop.estimators.parameters import check_count
 from pixhop.estimators.tables import FLOATS, precise_rows
-from pixhop.learn.saab import kernel_name, saab_kernels
-from pixhop.learn.statistics import Moments
+from pixhop.learn.filters.saab import kernel_name, saab_kernels
+from pixhop.sources.statistics import Moments
 
 
 class Saab(TransformerMixin, BaseEstimator):

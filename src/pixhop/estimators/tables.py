@@ -6,8 +6,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from pixhop.arrays import Array, Integers
 from pixhop.data.limits import MAX_CLASSES
 from pixhop.errors import require
-from pixhop.learn.source import Batch, Source
-from pixhop.learn.statistics import MAX_COLUMNS
+from pixhop.sources.source import Batch, Source
+from pixhop.sources.statistics import MAX_COLUMNS
 
 FLOATS = [np.float64, np.float32]  # other types become the first
 

@@ -13,12 +13,13 @@ from pixhop.data.splitting import held_out
 from pixhop.errors import require
 from pixhop.estimators.parameters import check_count, seed_of
 from pixhop.estimators.tables import check_width, numbered
-from pixhop.learn import paper
-from pixhop.learn.boosting import TreePlan
-from pixhop.learn.rounds import DecisionPlan, RoundPlan
-from pixhop.learn.source import Source
-from pixhop.model.model import Model, entropy
+from pixhop.learn.heads.boosting import TreePlan
+from pixhop.learn.heads.cascade import CascadePlan, RoundPlan
+from pixhop.learn.presets import paper
+from pixhop.model.heads.classifier import entropy
+from pixhop.model.model import Model
 from pixhop.options import LntKind
+from pixhop.sources.source import Source
 
 
 class TwoRoundClassifier(ClassifierMixin, BaseEstimator):
@@ -36,7 +37,7 @@ class TwoRoundClassifier(ClassifierMixin, BaseEstimator):
     c2 : float
         The fraction of unseen rows that should go to round two.
     max_depth, n_estimators : int, or a pair for the two rounds
-        `n_estimators` is a ceiling on the boosting rounds: they stop when held-out rows show no more gain.
+        `n_estimators` is a ceiling on the boosting iterations: they stop when held-out rows show no more gain.
     learning_rate : float
     validation_fraction : float, optional
         Of the rows, held out to stop boosting, calibrate it and place the gate. By default 15%, or 3,000 if fewer.
@@ -87,9 +88,9 @@ class TwoRoundClassifier(ClassifierMixin, BaseEstimator):
         held = held_out(labels, None, self.validation_fraction or paper.held_share(len(labels)), seed)
         rows = Source.of(table, labels)
         with threads.limited(self.n_jobs), threads.serial_blas():
-            rounds, gate, history = plan.fit(rows.where(~held), rows.where(held) or None, len(classes), seed)
-        self.model_ = Model(table_width=table.shape[1], classes=tuple(classes.tolist()), rounds=rounds, gate=gate)
-        self.classes_, self.gate_, self.history_ = classes, gate, history
+            head, history = plan.fit(rows.where(~held), rows.where(held) or None, tuple(classes.tolist()), seed)
+        self.model_ = Model(table_width=table.shape[1], head=head)
+        self.classes_, self.gate_, self.history_ = classes, head.gate, history
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -103,23 +104,24 @@ class TwoRoundClassifier(ClassifierMixin, BaseEstimator):
     def is_hard(self, X: Any) -> Array:
         """For each row, whether it goes to round two."""
         check_is_fitted(self)
-        first = self._probabilities(replace(self.model_, rounds=self.model_.rounds[:1]), X)
-        return (entropy(first) > self.gate_) & (len(self.model_.rounds) == 2)
+        head = self.model_.head
+        first = self._probabilities(replace(self.model_, head=replace(head, rounds=head.rounds[:1])), X)
+        return (entropy(first) > self.gate_) & (len(head.rounds) == 2)
 
     def _probabilities(self, model: Model, X: Any) -> Floats:
         with threads.limited(self.n_jobs):
-            return model.probabilities(validate_data(self, X, dtype=np.float32, reset=False))
+            return model(validate_data(self, X, dtype=np.float32, reset=False))
 
-    def _plan(self) -> DecisionPlan:
+    def _plan(self) -> CascadePlan:
         require(self.rounds in (1, 2), f"rounds must be 1 or 2, not {self.rounds!r}")
         require(self.lnt in get_args(LntKind), f"lnt must be one of {', '.join(get_args(LntKind))}")
         require(0 < self.c1 <= 1 and 0 <= self.c2 <= 1, "c1 and c2 are fractions: 20% is 0.2")
         require(self.validation_fraction is None or 0 < self.validation_fraction < 1, "validation_fraction is 0 to 1")
         require(0 < self.learning_rate <= 1, "learning_rate must be above 0 and up to 1")
         if self.rounds == 1:
-            return DecisionPlan(first=paper.round_plan(self.lnt, self._trees(0)))
+            return CascadePlan(first=paper.round_plan(self.lnt, self._trees(0)))
         first, second = RoundPlan(trees=self._trees(0)), paper.round_plan(self.lnt, self._trees(1))
-        return DecisionPlan(first=first, second=second, hard_share=self.c1, gate_share=self.c2)
+        return CascadePlan(first=first, second=second, hard_share=self.c1, gate_share=self.c2)
 
     def _trees(self, number: int) -> TreePlan:
         def own(name: str) -> int:
@@ -128,4 +130,4 @@ class TwoRoundClassifier(ClassifierMixin, BaseEstimator):
             check_count(value, name)
             return int(value)
 
-        return replace(paper.TREES, depth=own("max_depth"), rounds=own("n_estimators"), eta=self.learning_rate)
+        return replace(paper.TREES, depth=own("max_depth"), iterations=own("n_estimators"), eta=self.learning_rate)

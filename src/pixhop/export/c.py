@@ -13,7 +13,7 @@ from pixhop.export.gradients import bin_edges
 from pixhop.export.selftest import cases
 from pixhop.model.layout import CHUNK, LANES, LARGEST_TILE, Layout
 from pixhop.model.model import Model
-from pixhop.model.stages import Hop
+from pixhop.model.stages.hop import Hop
 
 _LEAKS = {"none": "1.0f", "relu": "0.0f", "abs": "-1.0f"}
 
@@ -31,7 +31,7 @@ def arduino_files(model: Model, name: str) -> dict[str, str]:
     return {
         **{f"src/{path}": text for path, text in _library(Layout(model), name).items()},
         "examples/Classify/Classify.ino": runtime_file("example.ino", name),
-        "library.properties": _rendered("library.properties", name, classes=model.classes),
+        "library.properties": _rendered("library.properties", name, classes=model.head.classes),
     }
 
 
@@ -45,11 +45,11 @@ def _library(layout: Layout, name: str) -> dict[str, str]:
     model = layout.model
     facts = {"layout": layout, "model": model, "preparation": model.preparation, "classes": layout.class_names}
     shapes = {"LANES": LANES, "TILE": LARGEST_TILE, "CHUNK": CHUNK, "index_type": _type(np.dtype(layout.index_type))}
-    gate = min(model.gate, len(model.classes))  # no entropy is larger, and infinity has no literal
+    gate = min(model.head.gate, len(model.head.classes))  # no entropy is larger, and infinity has no literal
     return {
         f"{name}.h": _rendered("model.h", name, **facts, **shapes),
         f"{name}.c": _rendered(
-            "model.c", name, **facts, tables=_tables(layout), hog=model.extractor.hog, gate=gate, LEAKS=_LEAKS
+            "model.c", name, **facts, tables=_tables(layout), hog=layout.hog, gate=gate, LEAKS=_LEAKS
         ),
         f"{name}_stages.h": runtime_file("stages.h", name),
         **{f"{name}_{part}.c": runtime_file(f"{part}.c", name) for part in layout.parts},
@@ -59,12 +59,12 @@ def _library(layout: Layout, name: str) -> dict[str, str]:
 
 def _tables(layout: Layout) -> dict[str, Array]:
     model, stages = layout.model, {}
-    for number, hop in enumerate(model.extractor.hops, 1):
+    for number, hop in enumerate([each.hop for each in layout.hops], 1):
         stages[f"hop{number}"] = {**layout.weighted_tables(hop), "weights": _in_blocks(hop)}
-    if hog := model.extractor.hog:
+    if hog := layout.hog:
         stages["hog"] = {"edges": bin_edges(hog.orientations)}
-    for number, decision in enumerate(model.rounds, 1):
-        for at, affine in enumerate(decision.lnt, 1):
+    for number, decision in enumerate(model.head.rounds, 1):
+        for at, affine in enumerate(decision.affines, 1):
             stages[f"round{number}_lnt{at}"] = layout.weighted_tables(affine)
         if decision.trees in layout.forests:
             stages[f"round{number}"] = layout.tree_tables(decision.trees)

@@ -8,15 +8,19 @@ from typing import Any
 import numpy as np
 
 from pixhop import __version__
-from pixhop.arrays import Array, Floats
+from pixhop.arrays import Array, Floats, Shape
 from pixhop.errors import import_extra, require
 from pixhop.export.gradients import bin_edges
 from pixhop.kernels.grid import cell_span
 from pixhop.kernels.hog import CLIP, EPSILON
-from pixhop.model.hog import Hog
-from pixhop.model.model import Model, Round
+from pixhop.model import extraction
+from pixhop.model.affine import Affine, Weighted
+from pixhop.model.heads.cascade import Round
+from pixhop.model.model import Model
 from pixhop.model.preparation import Preparation
-from pixhop.model.stages import Affine, Hop, Shape, Trees, Weighted
+from pixhop.model.stages.hog import Hog
+from pixhop.model.stages.hop import Hop
+from pixhop.model.trees import Trees
 
 INPUT, OUTPUT = "pictures", "probabilities"
 
@@ -61,13 +65,13 @@ class _Graph:
 
 def onnx_bytes(model: Model, name: str) -> bytes:
     assert model.preparation
-    graph, shape, classes = _Graph(), model.preparation.shape, len(model.classes)
+    graph, shape, classes = _Graph(), model.preparation.shape, len(model.head.classes)
     features = _features(graph, model, shape)
-    answers = [_round(graph, decision, features, classes) for decision in model.rounds]
+    answers = [_round(graph, decision, features, classes) for decision in model.head.rounds]
     if len(answers) == 2:
         # A graph has no cheap way to leave rows out, so every picture goes through both rounds.
         terms = graph("Mul", answers[0], graph("Log", graph("Max", answers[0], 1e-30)))
-        hard = graph("Greater", graph("Neg", graph("ReduceSum", terms, [1])), float(model.gate))
+        hard = graph("Greater", graph("Neg", graph("ReduceSum", terms, [1])), float(model.head.gate))
         answers = [graph("Where", hard, answers[1], answers[0])]
     graph("Identity", answers[0], output=OUTPUT)
 
@@ -88,23 +92,25 @@ def onnx_bytes(model: Model, name: str) -> bytes:
 
 def _metadata(model: Model, preparation: Preparation) -> dict[str, str]:
     rule = _CROP * preparation.crop + (_GREY if preparation.channels == 1 else _COLOUR) + _RESIZE
-    return {"classes": json.dumps(model.classes), "preparation": json.dumps(asdict(preparation)), "resize": rule}
+    return {"classes": json.dumps(model.head.classes), "preparation": json.dumps(asdict(preparation)), "resize": rule}
 
 
 def _features(graph: _Graph, model: Model, shape: Shape) -> str:
-    extractor, pixels, parts = model.extractor, graph.real(INPUT), []
-    if not extractor.hops and not extractor.hog:
+    pixels, parts = graph.real(INPUT), []
+    if not model.stages:
         return graph("Flatten", graph("Mul", pixels, 1 / 255))
-    maps = graph("Transpose", graph("Mul", pixels, 1 / 255), perm=[0, 3, 1, 2]) if extractor.hops else ""
-    for hop, made in zip(extractor.hops, extractor.shapes(shape)[1:], strict=True):
-        maps = _hop(graph, hop, maps)
-        if hop.cells:
-            means = graph("MatMul", maps, _averages(hop.cells[1], made[1]).T)
-            means = graph("MatMul", _averages(hop.cells[0], made[0]), means)
+    maps = graph("Transpose", graph("Mul", pixels, 1 / 255), perm=[0, 3, 1, 2])
+    for stage, (made, _) in zip(model.stages, extraction.specs(model.stages, shape)[1:], strict=True):
+        if isinstance(stage, Hog):
+            parts.append(_hog_blocks(graph, stage, _hog_cells(graph, stage, pixels, shape), shape))
+            continue
+        assert isinstance(stage, Hop)
+        maps = _hop(graph, stage, maps)
+        if stage.cells:
+            means = graph("MatMul", maps, _averages(stage.cells[1], made[1]).T)
+            means = graph("MatMul", _averages(stage.cells[0], made[0]), means)
             means = graph("Flatten", graph("Transpose", means, perm=[0, 2, 3, 1]))
-            parts.append(graph("Sqrt", means) if hop.root else means)
-    if extractor.hog:
-        parts.append(_hog_blocks(graph, extractor.hog, _hog_cells(graph, extractor.hog, pixels, shape), shape))
+            parts.append(graph("Sqrt", means) if stage.root else means)
     return graph("Concat", *parts, axis=1)
 
 
@@ -177,16 +183,16 @@ def _hog_blocks(graph: _Graph, hog: Hog, cells: str, shape: Shape) -> str:
 
 def _round(graph: _Graph, decision: Round, features: str, classes: int) -> str:
     generated, parts = features, []
-    for affine in decision.lnt:
+    for affine in decision.affines:
         generated = _affine(graph, affine, generated)
     if decision.linear:
         parts.append(graph("Slice", generated, [0], [classes], [1]))
     if decision.trees and decision.trees.roots.size:
-        table = graph("Concat", features, generated, axis=1) if decision.lnt else features
+        table = graph("Concat", features, generated, axis=1) if decision.affines else features
         parts.append(_forest(graph, decision.trees, table, classes))
     if not parts:
         parts.append(graph("Mul", graph("Slice", features, [0], [1], [1]), np.zeros(classes, np.float32)))
-    return graph("Softmax", graph("Mul", graph("Sum", *parts), float(decision.sharpness)), axis=1)
+    return graph("Softmax", graph("Mul", graph("Sum", *parts), float(decision.inverse_temperature)), axis=1)
 
 
 def _affine(graph: _Graph, affine: Affine, table: str) -> str:

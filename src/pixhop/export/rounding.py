@@ -8,8 +8,10 @@ import numpy as np
 from scipy.special import entr
 
 from pixhop.arrays import Array, Floats
-from pixhop.model.model import Model, Round, chained
-from pixhop.model.stages import Trees
+from pixhop.model.affine import chained
+from pixhop.model.heads.cascade import Round
+from pixhop.model.model import Model
+from pixhop.model.trees import Trees
 
 _FEATURE_SLACK = 2e-5  # of the picture's largest feature
 _SCORE_SLACK = 1e-3  # which moves a probability by 0.0005 at the most
@@ -18,13 +20,15 @@ _PROBABILITY_SLACK = 1e-6
 
 def probability_bounds(model: Model, features: Floats) -> list[tuple[Array, Array]]:
     """For one picture, each probability's least and most: a pair for each round that may have the last word."""
-    first = _round_bounds(model.rounds[0], features, len(model.classes))
-    if len(model.rounds) == 1:
+    first = _round_bounds(model.head.rounds[0], features, len(model.head.classes))
+    if len(model.head.rounds) == 1:
         return [first]
     least, most = (bound.clip(0, 1) for bound in first)
-    stays = np.minimum(entr(least), entr(most)).sum() <= model.gate
-    goes_on = entr(np.clip(np.exp(-1), least, most)).sum() > model.gate  # -p log p peaks at 1/e
-    return [first] * bool(stays) + ([_round_bounds(model.rounds[1], features, len(model.classes))] if goes_on else [])
+    stays = np.minimum(entr(least), entr(most)).sum() <= model.head.gate
+    goes_on = entr(np.clip(np.exp(-1), least, most)).sum() > model.head.gate  # -p log p peaks at 1/e
+    return [first] * bool(stays) + (
+        [_round_bounds(model.head.rounds[1], features, len(model.head.classes))] if goes_on else []
+    )
 
 
 def is_rounding(model: Model, features: Floats, probabilities: Floats) -> bool:
@@ -33,7 +37,7 @@ def is_rounding(model: Model, features: Floats, probabilities: Floats) -> bool:
 
 
 def _round_bounds(decision: Round, features: Floats, classes: int) -> tuple[Array, Array]:
-    parts = [features, chained(decision.lnt, features[None])[0]] if decision.lnt else [features]
+    parts = [features, chained(decision.affines, features[None])[0]] if decision.affines else [features]
     table = np.concatenate(parts, dtype=float)
     slack = np.concatenate([np.full(len(part), _FEATURE_SLACK * np.abs(part).max()) for part in parts])
     bounds = np.zeros((2, classes))
@@ -43,7 +47,7 @@ def _round_bounds(decision: Round, features: Floats, classes: int) -> tuple[Arra
     if decision.trees:
         for bound, leaves in zip(bounds, _leaf_bounds(decision.trees, table, slack), strict=True):
             np.add.at(bound, decision.trees.votes, leaves)
-    bounds = bounds * decision.sharpness + [[-_SCORE_SLACK], [_SCORE_SLACK]]
+    bounds = bounds * decision.inverse_temperature + [[-_SCORE_SLACK], [_SCORE_SLACK]]
     low, high = np.exp(np.maximum(bounds - bounds.max(), -700))
     least, most = low / (high.sum() - high + low), high / (low.sum() - low + high)
     return least - _PROBABILITY_SLACK, most + _PROBABILITY_SLACK

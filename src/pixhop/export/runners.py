@@ -23,13 +23,13 @@ from pixhop.model.model import Model
 _FLAGS = "-O3 -march=native"
 
 
-class Answers(NamedTuple):
+class Results(NamedTuple):
     labels: Integers
     probabilities: Floats
     seconds: float  # for all the pictures, one at a time on one thread
 
 
-Runner: TypeAlias = Callable[[Pixels], Answers]
+Runner: TypeAlias = Callable[[Pixels], Results]
 
 
 def compiler() -> list[str]:
@@ -43,18 +43,18 @@ def compiler() -> list[str]:
 def c_runner(model: Model, folder: Path, name: str) -> Iterator[Runner]:
     """Compiles the sources as they lie in `folder`. The program runs their self-test before any picture."""
     stems = [name, *(f"{name}_{part}" for part in Layout(model).parts), "selftest"]
-    record = np.dtype([("label", np.int32), ("probabilities", np.float32, len(model.classes))])
+    record = np.dtype([("label", np.int32), ("probabilities", np.float32, len(model.head.classes))])
     with tempfile.TemporaryDirectory(prefix="pixhop-") as scratch:
         main, program, given, made = (Path(scratch, each) for each in ("verify.c", "verify.exe", "in", "out"))
         main.write_text(runtime_file("verify.c", name))
         sources = [folder.resolve() / f"{stem}.c" for stem in stems]
         _run([*compiler(), "-I", folder.resolve(), *sources, main, "-lm", "-o", program], f"{folder}: cannot compile")
 
-        def run(pixels: Pixels) -> Answers:
+        def run(pixels: Pixels) -> Results:
             pixels.tofile(given)
             seconds = float(_run([program, given, made], f"{folder}: the compiled C went wrong"))
             records = np.fromfile(made, record)
-            return Answers(records["label"], records["probabilities"], seconds)
+            return Results(records["label"], records["probabilities"], seconds)
 
         yield run
 
@@ -66,11 +66,11 @@ def onnx_runner(path: Path) -> Iterator[Runner]:
     options.intra_op_num_threads = 1
     session = runtime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
 
-    def run(pixels: Pixels) -> Answers:
+    def run(pixels: Pixels) -> Results:
         start = time.perf_counter()
         rows = [session.run([OUTPUT], {INPUT: picture[None]})[0] for picture in pixels]
         seconds, probabilities = time.perf_counter() - start, np.concatenate(rows)
-        return Answers(probabilities.argmax(axis=1), probabilities, seconds)
+        return Results(probabilities.argmax(axis=1), probabilities, seconds)
 
     yield run
 

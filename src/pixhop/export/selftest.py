@@ -7,7 +7,8 @@ import numpy as np
 
 from pixhop.arrays import Array, Pixels
 from pixhop.export.rounding import probability_bounds
-from pixhop.model.model import Model, entropy
+from pixhop.model.heads.classifier import entropy
+from pixhop.model.model import Model
 from pixhop.model.preparation import resized
 
 # Odd sizes, above and below common working sizes. They are small, as they have to fit beside the model in flash.
@@ -34,7 +35,7 @@ def cases(model: Model) -> list[Case]:
         frames, shown = encoded(_blotches(rng, height, width), format)
         pictures = model.preparation.prepare(shown)
         features = model.features(pictures)
-        probabilities = model.decide(features)
+        probabilities = model.head(features)
         best = entropy(probabilities).argmax()
         label = int(probabilities[best].argmax())
         least, most = np.array(probability_bounds(model, features[best]))[:, :, label].T

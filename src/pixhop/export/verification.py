@@ -1,19 +1,17 @@
 """Holds an export's answers against Python's."""
 
 from dataclasses import dataclass
-from math import prod
 
 import numpy as np
 
-from pixhop import progress, threads
 from pixhop.arrays import Array, Integers
 from pixhop.data.pictures import Pictures
 from pixhop.export.rounding import is_rounding
 from pixhop.export.runners import Runner
+from pixhop.inference import in_slices
 from pixhop.model.model import Model
 
 _CLOSE = 1e-4  # probabilities this near to Python's need no explaining
-_SLICE_VALUES = 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +33,10 @@ class Verification:
 
 
 def verify(model: Model, pictures: Pictures, run: Runner) -> Verification:
-    assert model.preparation
-    step = max(1, _SLICE_VALUES // (prod(model.preparation.shape) + model.n_features))
     parts, seconds = [], 0.0
-    for span in progress.track(threads.spans(len(pictures), step), "Verifying"):
-        pixels = pictures.take(np.arange(span.start, span.stop)).prepared(model.preparation)
+    for pixels in in_slices(np.asarray, model, pictures):
         features, answers = model.features(pixels), run(pixels)
-        expected = model.decide(features)
+        expected = model.head(features)
         differences = np.abs(answers.probabilities - expected).max(axis=1)
         chosen = np.take_along_axis(answers.probabilities, answers.labels[:, None], axis=1)[:, 0]
         mismatched = chosen != answers.probabilities.max(axis=1)  # also true of a NaN

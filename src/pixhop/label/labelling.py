@@ -10,8 +10,8 @@ from pixhop.arrays import Floats, Integers
 from pixhop.cluster.space import fit_space, points_in
 from pixhop.cluster.spectral import Cut, cut
 from pixhop.errors import require
+from pixhop.inference import Inputs
 from pixhop.reduce.graph import Graph, group_means
-from pixhop.reduce.inputs import Inputs
 from pixhop.reduce.neighbours import nearest
 
 DOUBTFUL = 0.6  # a confidence below this

@@ -7,7 +7,7 @@ import numpy as np
 
 from pixhop.arrays import Array, Floats, Integers, Pixels
 from pixhop.kernels.warp import warp
-from pixhop.learn.source import Batch
+from pixhop.sources.source import Batch
 
 Symmetry: TypeAlias = Literal["mirror", "flip", "transpose", "invert"]
 

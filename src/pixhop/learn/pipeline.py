@@ -9,32 +9,36 @@ from typing import NamedTuple
 import numpy as np
 
 from pixhop import threads
-from pixhop.arrays import Floats
+from pixhop.arrays import Floats, Scalar
 from pixhop.dask_cluster import Cluster
 from pixhop.data.dataset import Split
 from pixhop.data.splitting import held_out
-from pixhop.learn import mirror
-from pixhop.learn.paper import paper_recipe
-from pixhop.learn.presets import grows_trees, preset_recipe
+from pixhop.learn.filters import mirror
+from pixhop.learn.heads.cascade import History
+from pixhop.learn.presets.paper import paper_recipe
+from pixhop.learn.presets.presets import grows_trees, preset_recipe
 from pixhop.learn.quantising import shrunk
 from pixhop.learn.recipe import Recipe
-from pixhop.learn.rounds import History
-from pixhop.learn.sharding import ShardedSource
-from pixhop.learn.source import Batch, Part, Source, picture_parts
-from pixhop.learn.spilling import spilling
-from pixhop.model.model import Extractor, Model, Scalar
+from pixhop.model import extraction
+from pixhop.model.heads.classifier import Classifier
+from pixhop.model.model import Model
+from pixhop.model.parts import Stage
+from pixhop.model.stages.hop import Hop
 from pixhop.options import Options
+from pixhop.sources.sharding import ShardedSource
+from pixhop.sources.source import Batch, LazyBatch, Source, picture_batches
+from pixhop.sources.spilling import spilling
 
 # What is kept in memory where no ceiling is given. The presets with many more features get more.
 _USUAL_BYTES = 1 << 30
 _MORE_BYTES = {"accurate": 6 << 30, "paper": 6 << 30}
 _THREAD_BYTES = 128 << 20  # of a ceiling, for the batches that one thread works on
 
-SourceKind = Callable[[tuple[Part, ...]], Source]
+SourceKind = Callable[[tuple[LazyBatch, ...]], Source]
 
 
 class Trained(NamedTuple):
-    model: Model
+    model: Model[Classifier]
     history: History
 
 
@@ -74,20 +78,20 @@ def follow(
     kind: SourceKind = Source,
 ) -> Trained:
     if not validation:
-        held = held_out(split.labels, split.groups, recipe.decision.held_share, seed)
+        held = held_out(split.labels, split.groups, recipe.held_share, seed)
         split, validation = split.take(~held), split.take(held)
-    pictures = kind(picture_parts(split, recipe.preparation, seed)).kept("Preparing pictures")
-    unseen = kind(picture_parts(validation, recipe.preparation, seed)).kept() if validation else None
+    pictures = kind(picture_batches(split, recipe.preparation, seed)).kept("Preparing pictures")
+    unseen = kind(picture_batches(validation, recipe.preparation, seed)).kept() if validation else None
 
-    extractor = Extractor(hops=recipe.hops.fit(pictures, len(classes), seed), hog=recipe.hog)
+    hops = recipe.hops.fit(pictures, len(classes), seed)
     keys = np.random.default_rng(seed).integers(2**62, size=recipe.copies).tolist()
-    table = _table(recipe, extractor, pictures, keys)
-    held_table = unseen and _table(recipe, extractor, unseen, keys if recipe.decision.first.absorbs else [])
-    rounds, gate, history = recipe.decision.fit(table, held_table, len(classes), seed)
+    table, held_table = _table(recipe, hops, pictures, keys), unseen and _table(recipe, hops, unseen, keys)
+    head, history = recipe.head.fit(table, held_table, classes, seed)
     if recipe.folded:
-        rounds = tuple(mirror.unfold_round(extractor.hops, decision) for decision in rounds)
-    model = Model(preparation=recipe.preparation, extractor=extractor, classes=classes, rounds=rounds, gate=gate)
-    return Trained(shrunk(model) if recipe.int8 else model, history)
+        head = replace(head, rounds=tuple(mirror.unfold_round(hops, each) for each in head.rounds))
+    if recipe.int8:
+        hops, head = shrunk(hops, head, recipe.preparation.shape)
+    return Trained(Model(preparation=recipe.preparation, stages=_stages(recipe, hops), head=head), history)
 
 
 @contextmanager
@@ -102,12 +106,16 @@ def _kind_of_source(options: Options, cluster: Cluster | None) -> Iterator[Sourc
         yield kind
 
 
-def _table(recipe: Recipe, extractor: Extractor, pictures: Source, keys: list[int]) -> Source:
+def _stages(recipe: Recipe, hops: tuple[Hop, ...]) -> tuple[Stage, ...]:
+    return (*hops, recipe.hog) if recipe.hog else hops
+
+
+def _table(recipe: Recipe, hops: tuple[Hop, ...], pictures: Source, keys: list[int]) -> Source:
     """The features of the pictures, and of a distorted copy of them for each key."""
     copies = sum((pictures.map(partial(recipe.distortion, key)) for key in keys), pictures)
-    return copies.map(partial(_features, extractor, recipe.folded)).kept("Extracting features")
+    return copies.map(partial(_features, _stages(recipe, hops), hops * recipe.folded)).kept("Extracting features")
 
 
-def _features(extractor: Extractor, folded: bool, batch: Batch) -> Floats:
-    features = extractor(batch.x)
-    return mirror.fold_features(extractor.hops, features) if folded else features
+def _features(stages: tuple[Stage, ...], folded: tuple[Hop, ...], batch: Batch) -> Floats:
+    features = extraction.features(stages, batch.x)
+    return mirror.fold_features(folded, features) if folded else features

@@ -8,8 +8,7 @@ import scipy.linalg
 import scipy.sparse
 
 from pixhop.arrays import Array, Integers
-from pixhop.learn.statistics import Moments
-from pixhop.model.stages import Affine
+from pixhop.sources.statistics import Moments, damped
 
 
 @dataclass
@@ -41,25 +40,36 @@ class GroupSums:
 class Ridge:
     """Regression on standardised columns, so that `penalty` means the same on any table.
 
-    `floor` adds that share of the mean deviation to each column's own, which damps columns that hardly vary.
+    With `damp`, columns that hardly vary are penalised more.
     """
 
-    def __init__(self, moments: Moments, penalty: float, floor: float = 0.0, dtype: type = np.float64) -> None:
+    def __init__(self, moments: Moments, penalty: float, damp: bool = False, dtype: type = np.float64) -> None:
         deviations = np.sqrt(moments.scatter.diagonal() / moments.count, dtype=np.float64)
         varies = deviations > 1e-12 * np.abs(moments.mean)
         self.mean = moments.mean
-        self.gains = np.divide(1, deviations + floor * deviations.mean(), out=np.zeros(len(varies)), where=varies)
+        self.gains = np.divide(1, damped(deviations) if damp else deviations, out=np.zeros(len(varies)), where=varies)
         gram = np.multiply(moments.scatter, self.gains / moments.count, out=np.empty(moments.scatter.shape, dtype))
         gram *= self.gains[:, None]
         gram.flat[:: len(gram) + 1] += penalty
-        self._factor = scipy.linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
+        self._factor = scipy.linalg.cholesky(gram.T, overwrite_a=True, check_finite=False)
 
     def solve(self, covariance: Array) -> Array:
         """Columns x targets weights, in the columns' own units, from the covariance of columns with targets."""
-        standardised = (covariance * self.gains[:, None]).astype(self._factor[0].dtype)
-        return scipy.linalg.cho_solve(self._factor, standardised, check_finite=False) * self.gains[:, None]
+        return self.from_whitened(self.whitened(covariance))
 
-    def affine(self, weights: Array, means: Array | float = 0.0) -> Affine:
-        """The map with these weights whose outputs have these means."""
-        rounded = np.ascontiguousarray(weights, np.float32)
-        return Affine(weights=rounded, bias=(means - self.mean @ rounded).astype(np.float32))
+    def whitened(self, covariance: Array) -> Array:
+        """The targets' covariance with the whitened columns."""
+        return self._triangular(covariance * self.gains[:, None], "T")
+
+    def from_whitened(self, weights: Array) -> Array:
+        """Weights of the whitened columns, as weights of the columns themselves."""
+        return self._triangular(weights, "N") * self.gains[:, None]
+
+    def _triangular(self, right: Array, trans: str) -> Array:
+        return scipy.linalg.solve_triangular(self._factor, right.astype(self._factor.dtype), trans, check_finite=False)
+
+
+def most_influential(weights: Array, gains: Array, count: int) -> Integers:
+    """The columns that move the outputs most, by their weights times their deviation, in their own order."""
+    influence = np.linalg.norm(weights, axis=1) / np.where(gains > 0, gains, 1)
+    return np.sort(np.argsort(-influence, kind="stable")[:count])

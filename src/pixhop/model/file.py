@@ -1,30 +1,36 @@
 """The model file: a zip of model.json and one .npy for each array. Nothing in it is ever run.
 
-Writing and reading both follow the fields and type hints of Model and its stages, so neither names a stage.
+Writing and reading both follow the fields and type hints of Model and its parts, so neither names a stage or a
+head: the description gives each one's class as its `kind`.
 """
 
 import io
 import json
 import math
 import os
+import pkgutil
 import tokenize
 import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from functools import cache
+from importlib import import_module
+from inspect import isabstract
 from pathlib import Path
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
 from pixhop.arrays import Array
 from pixhop.errors import PixhopError, require
 from pixhop.files import replacing
+from pixhop.model import heads, migrations, stages
 from pixhop.model.model import Model
+from pixhop.model.parts import Head, Stage
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 1 << 30  # of the file, and of its members once unpacked
 MAX_DESCRIPTION_BYTES = 1 << 22
 
@@ -33,7 +39,7 @@ _TOO_LARGE = f"a model may take {MAX_BYTES >> 30} GiB, and its description {MAX_
 # What zipfile, json and NumPy raise on bytes that they cannot read.
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError, SyntaxError),
-    *(ValueError, TypeError, OverflowError, EOFError, RuntimeError, OSError),
+    *(ValueError, KeyError, TypeError, OverflowError, EOFError, RuntimeError, OSError),
 )
 
 _hints: Callable[[Any], dict[str, Any]] = cache(get_type_hints)
@@ -43,7 +49,19 @@ class _NewerFormatError(Exception):
     pass
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
+class _Arrays:
+    """Each array can be taken once, so a small description cannot make a large model of one member."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive, self._left = archive, set(archive.namelist())
+
+    def take(self, name: str) -> Array:
+        require(name in self._left, f"it lacks {name}")
+        self._left.remove(name)
+        return _array(_member(self._archive, name))
+
+
+def save(model: Model[Head], path: str | os.PathLike[str]) -> None:
     """Write the model whole or not at all. Equal models give equal bytes."""
     arrays: dict[str, bytes] = {}
     description = {"format": FORMAT, "model": _described(model, Model, "model", arrays)}
@@ -80,7 +98,8 @@ def _described(value: Any, hint: Any, place: str, arrays: dict[str, bytes]) -> A
     if is_dataclass(value):
         hints = _hints(type(value))
         names = (field.name for field in fields(value))
-        return {name: _described(getattr(value, name), hints[name], f"{place}.{name}", arrays) for name in names}
+        own = {name: _described(getattr(value, name), hints[name], f"{place}.{name}", arrays) for name in names}
+        return {"kind": type(value).__name__, **own} if isinstance(value, Stage | Head) else own
     if isinstance(value, np.ndarray):
         buffer = io.BytesIO()
         np.save(buffer, np.asarray(value, value.dtype.newbyteorder("<"), order="C"), allow_pickle=False)
@@ -101,29 +120,42 @@ def _read(archive: zipfile.ZipFile) -> Model:
     number = description.get("format") if isinstance(description, dict) else None
     if type(number) is int and number > FORMAT:
         raise _NewerFormatError(number)
-    require(type(number) is int and number == FORMAT, "it has no format number that pixhop knows")
-    model: Model = _built(description.get("model"), Model, "model", archive)
-    require(model.preparation or not model.rounds, "it is a classifier without a picture size")
+    require(type(number) is int and number >= 1, "it has no format number that pixhop knows")
+    current = migrations.from_format_1(description["model"]) if number == 1 else description["model"]
+    model: Model[Head] = _built(current, Model, "model", _Arrays(archive))
+    require(model.preparation or model.head.task == "reducer", f"it is a {model.head.task} without a picture size")
     return model
 
 
-def _built(value: Any, hint: Any, place: str, archive: zipfile.ZipFile) -> Any:
+def _built(value: Any, hint: Any, place: str, arrays: _Arrays) -> Any:
     """The inverse of `_described`, which refuses whatever is not of the type `hint`."""
+    hint = hint.__bound__ if isinstance(hint, TypeVar) else hint
+    if hint in (Stage, Head):
+        require(isinstance(value, dict) and value.get("kind") in _kinds(hint), f"{place} is of an unknown kind")
+        hint, value = _kinds(hint)[value["kind"]], {name: value[name] for name in value if name != "kind"}
     choices = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
     fitting = [choice for choice in choices if _fits(value, choice)]
     require(fitting, f"{place} has the wrong type or fields")
     hint, arguments = fitting[0], get_args(fitting[0])
     if isinstance(hint, type) and is_dataclass(hint):
-        return hint(**{name: _built(value[name], _hints(hint)[name], f"{place}.{name}", archive) for name in value})
+        return hint(**{name: _built(value[name], _hints(hint)[name], f"{place}.{name}", arrays) for name in value})
     if get_origin(hint) is get_origin(Array):
-        require(value == f"{place}.npy", f"{place} names the wrong array")
-        return _array(_member(archive, value))
+        return arrays.take(value)
     if get_origin(hint) is tuple:
         hints = arguments[:1] * len(value) if ... in arguments else arguments
-        return tuple(_built(item, hints[at], f"{place}.{at}", archive) for at, item in enumerate(value))
+        return tuple(_built(item, hints[at], f"{place}.{at}", arrays) for at, item in enumerate(value))
     if get_origin(hint) is dict:
-        return {key: _built(item, arguments[1], f"{place}.{key}", archive) for key, item in value.items()}
+        return {key: _built(item, arguments[1], f"{place}.{key}", arrays) for key, item in value.items()}
     return value
+
+
+@cache
+def _kinds(base: type) -> dict[str, type]:
+    """The kinds of Stage or of Head, by their names. Each module of the two packages may define some."""
+    package = stages if base is Stage else heads
+    modules = (import_module(f"{package.__name__}.{each.name}") for each in pkgutil.iter_modules(package.__path__))
+    classes = (value for module in modules for value in vars(module).values() if isinstance(value, type))
+    return {each.__name__: each for each in classes if issubclass(each, base) and not isabstract(each)}
 
 
 def _fits(value: Any, hint: Any) -> bool:

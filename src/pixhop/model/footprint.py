@@ -24,16 +24,16 @@ class Footprint:
 
 def footprint(model: Model) -> Footprint:
     layout = Layout(model)
-    code = _ENTRY + sum(_CODE[part] for part in layout.parts) + _ROUND * len(model.rounds)
+    code = _ENTRY + sum(_CODE[part] for part in layout.parts) + _ROUND * len(model.head.rounds)
     code += _HOP * len(layout.hops) + _AFFINE * len(layout.affines) + _TREES * len(layout.forests)
-    if hog := model.extractor.hog:
+    if hog := layout.hog:
         code += _HOG + 4 * hog.orientations
     code, stack = (code + _COLOUR_CODE, _COLOUR_STACK) if layout.shape[2] == 3 else (code, _STACK)
     return Footprint(code + _table_bytes(layout), layout.work_bytes + stack)
 
 
 def _table_bytes(layout: Layout) -> int:
-    hops = layout.model.extractor.hops
+    hops = [each.hop for each in layout.hops]
     stages = [*map(layout.weighted_tables, (*hops, *layout.affines)), *map(layout.tree_tables, layout.forests)]
     tables = sum(rounded_up(table.nbytes, 4) for stage in stages for table in stage.values())
     overruns = 4 * LANES * sum(hop.scale is None for hop in hops)  # float weights are read in place, LANES at a time

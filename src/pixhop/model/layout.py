@@ -6,9 +6,14 @@ from math import prod
 
 import numpy as np
 
-from pixhop.arrays import Array
+from pixhop.arrays import Array, Shape
+from pixhop.errors import require
+from pixhop.model import extraction
+from pixhop.model.affine import Weighted
 from pixhop.model.model import Model
-from pixhop.model.stages import Hop, Shape, Trees, Weighted
+from pixhop.model.stages.hog import Hog
+from pixhop.model.stages.hop import Hop
+from pixhop.model.trees import Trees
 
 LANES = 16  # outputs of a hop that are summed side by side
 LARGEST_TILE = 8  # windows that share each load of the weights, on the widest processors
@@ -32,42 +37,47 @@ class PlacedHop:
 
 class Layout:
     def __init__(self, model: Model) -> None:
-        assert model.preparation and model.rounds
+        assert model.preparation
+        self.hog = next((stage for stage in model.stages if isinstance(stage, Hog)), None)
+        hops = [stage for stage in model.stages if isinstance(stage, Hop)]
+        require(model.stages == (*hops, *filter(None, [self.hog])), "these stages cannot be exported in this order")
         self.model, self.shape = model, model.preparation.shape
         self.hops: list[PlacedHop] = []
         self.hop_lines = self.hop_features = 0
-        shapes = model.extractor.shapes(self.shape)
-        for hop, given, made in zip(model.extractor.hops, shapes, shapes[1:], strict=False):
-            self.hops.append(PlacedHop(hop, given, made, self.hop_lines, self.hop_features))
+        specs = extraction.specs(hops, self.shape)
+        for hop, given, made in zip(hops, specs, specs[1:], strict=False):
+            self.hops.append(PlacedHop(hop, given.shape, made.shape, self.hop_lines, self.hop_features))
             self.hop_lines += self.hops[-1].line_values
-            self.hop_features += hop.n_features
-        self.affines = [affine for decision in model.rounds for affine in decision.lnt]
-        self.forests = [decision.trees for decision in model.rounds if decision.trees and decision.trees.roots.size]
+            self.hop_features += hop.n_features(made)
+        self.affines = [affine for decision in model.head.rounds for affine in decision.affines]
+        self.forests = [
+            decision.trees for decision in model.head.rounds if decision.trees and decision.trees.roots.size
+        ]
 
     @property
     def parts(self) -> list[str]:
         """The files of the runtime that this model needs."""
         model = self.model
-        needs = {"prepare": True, "hops": self.hops, "hog": model.extractor.hog, "affine": self.affines}
-        needs |= {"trees": self.forests, "softmax": True, "entropy": len(model.rounds) == 2}
+        needs = {"prepare": True, "hops": self.hops, "hog": self.hog, "affine": self.affines}
+        needs |= {"trees": self.forests, "softmax": True, "entropy": len(model.head.rounds) == 2}
         return [part for part, needed in needs.items() if needed]
 
     @cached_property
     def index_type(self) -> type[np.uint16 | np.uint32]:
         """The narrowest type for every channel, column, class and step down a tree."""
-        counts = [self.table_width, len(self.model.classes), *(each.input[2] for each in self.hops)]
+        counts = [self.table_width, len(self.model.head.classes), *(each.input[2] for each in self.hops)]
         counts += [affine.outputs for affine in self.affines]
         counts += [int(_steps(trees).max()) for trees in self.forests]
         return np.uint16 if max(counts) < 1 << 16 else np.uint32
 
     @property
     def class_names(self) -> list[bytes]:
-        return [str(name).encode(errors="backslashreplace") for name in self.model.classes]
+        return [str(name).encode(errors="backslashreplace") for name in self.model.head.classes]
 
     @property
     def table_width(self) -> int:
         """The features, followed by those that a round generates."""
-        generated = [decision.lnt[-1].outputs for decision in self.model.rounds if decision.lnt]
+        generated = [decision.affines[-1].outputs for decision in self.model.head.rounds if decision.affines]
         return self.model.n_features + max(generated, default=0)
 
     @property
@@ -87,18 +97,18 @@ class Layout:
                 "taken": ("int", len(self.hops)),
                 "given": ("int", len(self.hops)),
             }
-        if hog := self.model.extractor.hog:
+        if hog := self.hog:
             cells = (self.shape[0] // hog.cell) * (self.shape[1] // hog.cell)
             stages["hog"] = {"cells": ("float", cells * hog.orientations)}
-        for number, decision in enumerate(self.model.rounds, 1):
-            if between := decision.lnt[:-1]:
+        for number, decision in enumerate(self.model.head.rounds, 1):
+            if between := decision.affines[:-1]:
                 stages[f"round{number}"] = {f"lnt{at}": ("float", each.outputs) for at, each in enumerate(between, 1)}
         return stages
 
     @property
     def work_bytes(self) -> int:
         scratch = max((sum(length for _, length in arrays.values()) for arrays in self.scratch.values()), default=0)
-        return 4 * (scratch + self.table_width + len(self.model.classes)) + rounded_up(prod(self.shape), 4)
+        return 4 * (scratch + self.table_width + len(self.model.head.classes)) + rounded_up(prod(self.shape), 4)
 
     def weighted_tables(self, stage: Weighted) -> dict[str, Array]:
         """A hop's or an affine map's constants. A hop's weights are not yet in the order of its blocks."""

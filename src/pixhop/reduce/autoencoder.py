@@ -9,16 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pixhop import progress
-from pixhop.arrays import Array, Floats, Integers, Pixels
+from pixhop.arrays import Array, Floats, Integers, Pixels, Shape
 from pixhop.errors import import_extra, require
+from pixhop.inference import Inputs, outputs, prepared
 from pixhop.kernels.warp import warp
-from pixhop.model.model import Extractor, Model
-from pixhop.model.stages import Affine, Hop, Shape
+from pixhop.model import extraction
+from pixhop.model.affine import Affine
+from pixhop.model.heads.encoder import Encoder
+from pixhop.model.model import Model
+from pixhop.model.stages.hop import Hop
 from pixhop.reduce.graph import Graph
-from pixhop.reduce.inputs import Inputs, deviations, encoded, prepared, sample
-from pixhop.reduce.linear import affine
+from pixhop.reduce.inputs import deviations, sample, sampled_features, unreduced
+from pixhop.reduce.linear import affine, pca
 from pixhop.reduce.plan import Kind, Plan
-from pixhop.reduce.reducers import fit_reducer
 
 jax, optax = import_extra("jax", "autoencoder"), import_extra("optax", "autoencoder")
 
@@ -157,7 +160,9 @@ def _batches(count: int, random: np.random.Generator) -> Iterator[Integers]:
 def _wanderer(inputs: Inputs, plan: Plan, random: np.random.Generator) -> Callable[[Integers], Integers]:
     """From rows to where random walks from them end, in the neighbour graph of their principal components."""
     few = replace(plan, method="pca", kind=None, epochs=None, dims=0.9)
-    graph = Graph.of(encoded(fit_reducer(inputs, None, few), inputs))
+    pixels = unreduced(inputs)
+    components, _ = pca(sampled_features(pixels, inputs, few), few)
+    graph = Graph.of(outputs(replace(pixels, head=Encoder(affines=(components,))), inputs))
     neighbours = graph.neighbours[:, :10]
 
     def ends(rows: Integers) -> Integers:
@@ -188,9 +193,11 @@ def _frozen(network: _Network, design: _Design, scaling: _Scaling, bare: Model) 
     depth = len(network.convolutions)
     return replace(
         bare,
-        extractor=Extractor(hops=_hops(layers[:depth], bare.preparation.shape) if bare.preparation else ()),
-        encoder=_affines(layers[depth:], design.rectified_codes),
-        decoder=_affines([*earlier, _Layer(last.weights / gain, last.bias / gain + mean)], False),
+        stages=_hops(layers[:depth], bare.preparation.shape) if bare.preparation else (),
+        head=Encoder(
+            affines=_affines(layers[depth:], design.rectified_codes),
+            decoder=_affines([*earlier, _Layer(last.weights / gain, last.bias / gain + mean)], False),
+        ),
     )
 
 
@@ -198,7 +205,7 @@ def _hops(layers: list[_Layer], shape: Shape) -> tuple[Hop, ...]:
     hops = [
         Hop(weights=weights, bias=bias.astype(np.float32), rectifier="relu", stride=_STRIDE) for weights, bias in layers
     ]
-    rows, columns, _ = Extractor(hops=tuple(hops)).shapes(shape)[-1]
+    rows, columns, _ = extraction.specs(hops, shape)[-1].shape
     return (*hops[:-1], *(replace(hop, cells=(rows, columns)) for hop in hops[-1:]))  # a cell for each position
 
 

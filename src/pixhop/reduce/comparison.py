@@ -9,8 +9,9 @@ from pixhop import progress
 from pixhop.data.dataset import Dataset, Split
 from pixhop.data.splitting import roles
 from pixhop.errors import require
+from pixhop.inference import outputs
 from pixhop.model.model import Model
-from pixhop.reduce.inputs import encoded, unreduced
+from pixhop.reduce.inputs import unreduced
 from pixhop.reduce.learners import LEARNERS, Score, Tables, scores
 from pixhop.reduce.plan import Kernel, Plan
 from pixhop.reduce.reducers import fit_reducer
@@ -56,4 +57,4 @@ def compare(dataset: Dataset, plan: Plan, kernels: Sequence[Kernel], time_limit:
 
 def tables(model: Model, train: Split, scored: Split) -> Tables:
     assert train.labels is not None and scored.labels is not None
-    return Tables(encoded(model, train.inputs), train.labels, encoded(model, scored.inputs), scored.labels)
+    return Tables(outputs(model, train.inputs), train.labels, outputs(model, scored.inputs), scored.labels)

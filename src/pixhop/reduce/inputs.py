@@ -1,39 +1,42 @@
 """Pictures and tables, seen alike through a Model."""
 
-import math
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from pixhop import progress, threads
+from pixhop import threads
 from pixhop.arrays import Array, Floats, Integers
 from pixhop.data.dataset import taken
 from pixhop.data.pictures import Pictures
-from pixhop.errors import PixhopError, require
-from pixhop.learn.source import BATCH_ROWS, Part, Source
+from pixhop.errors import require
+from pixhop.inference import Inputs, check_magnitude, outputs, prepared, slices
+from pixhop.model.affine import chained
+from pixhop.model.heads.encoder import Encoder
 from pixhop.model.model import Model
 from pixhop.model.preparation import Preparation
+from pixhop.reduce.plan import Plan
+from pixhop.sources.source import LazyBatch, Source
 
-Inputs: TypeAlias = Pictures | Array
+ALL_THE_SAME = "the inputs are all the same, so there is nothing to find in them"
 
+_SAMPLE_VALUES = 1 << 26  # that a matrix is fitted on; all of MNIST is within it
 _LONGEST_SIDE = 64
-_SLICE_VALUES = 1 << 25
 _FEW_ROWS = 32
-_MAX_MAGNITUDE = 1e15  # squares of it still add up in float32
 _MAX_OFFSET = 1e6  # in deviations; past it, float32 keeps less than a digit of what varies
 
 
 def unreduced(inputs: Inputs, size: tuple[int, int] | None = None) -> Model:
     """The model whose codes are the inputs themselves: a table's numbers, or pixels in 0..1."""
     if isinstance(inputs, Pictures):
-        return Model(preparation=sized_within(inputs, _LONGEST_SIDE) if size is None else sized(inputs, *size))
+        preparation = sized_within(inputs, _LONGEST_SIDE) if size is None else inputs.preparation(*size)
+        return Model(preparation=preparation, head=Encoder())
     require(size is None, "a size is for pictures, and this is a table")
-    _check_magnitude(inputs)
+    check_magnitude(inputs)
     spread = deviations(inputs)
     drowned = (spread > 0) & (np.abs(inputs[0]) > _MAX_OFFSET * spread)
     require(not drowned.any(), f"column {drowned.argmax() + 1} varies too little for its size: subtract its mean")
-    return Model(table_width=inputs.shape[1])
+    return Model(table_width=inputs.shape[1], head=Encoder())
 
 
 def deviations(table: Array) -> Array:
@@ -42,28 +45,11 @@ def deviations(table: Array) -> Array:
     return np.where(constant, 0, table.std(axis=0, dtype=np.float64))
 
 
-def sized(pictures: Pictures, height: int, width: int) -> Preparation:
-    return Preparation(height=height, width=width, channels=pictures.shape[2], white=pictures.white)
-
-
 def sized_within(pictures: Pictures, longest: int) -> Preparation:
     """The pictures' own shape, made smaller if a side is longer than that."""
     scale = min(1, longest / max(pictures.shape[:2]))
-    return sized(pictures, *(max(1, round(side * scale)) for side in pictures.shape[:2]))
-
-
-def prepared(model: Model, inputs: Inputs) -> Array:
-    """What the model's own methods take."""
-    if isinstance(inputs, Pictures):
-        if not model.preparation:
-            raise PixhopError(f"the reducer takes a table of {model.table_width:,} columns, not pictures")
-        return inputs.prepared(model.preparation)
-    require(not model.preparation, "the reducer takes pictures, not a table")
-    require(
-        inputs.shape[1] == model.table_width, f"the reducer takes {model.table_width} columns, not {inputs.shape[1]}"
-    )
-    _check_magnitude(inputs)
-    return np.array(inputs, np.float32, order="C")
+    height, width = (max(1, round(side * scale)) for side in pictures.shape[:2])
+    return pictures.preparation(height, width)
 
 
 def varies(model: Model, inputs: Inputs) -> bool:
@@ -72,16 +58,23 @@ def varies(model: Model, inputs: Inputs) -> bool:
     return any((prepared(model, taken(inputs, span)) != first).any() for span in threads.spans(len(inputs), _FEW_ROWS))
 
 
-def code_width(model: Model) -> int:
-    return model.encoder[-1].outputs if model.encoder else model.n_features
+def code_width(model: Model[Encoder]) -> int:
+    return model.head.affines[-1].outputs if model.head.affines else model.n_features
 
 
-def encoded(model: Model, inputs: Inputs) -> Floats:
-    """Everything through the model, a slice at a time."""
-    codes = np.empty((len(inputs), code_width(model)), np.float32)
-    for span in progress.track(_spans(model, inputs), "Reducing"):
-        codes[span] = model.encode(prepared(model, taken(inputs, span)))
-    return codes
+def decoded(model: Model[Encoder], codes: Array) -> Floats:
+    """Flat rows of the table's numbers, or of pixels in 0..1."""
+    require(model.head.decoder, "this reducer has no way back to its inputs")
+    width = code_width(model)
+    require(codes.shape[1:] == (width,), f"expected rows of {width} codes, not the shape {codes.shape}")
+    return chained(model.head.decoder, np.ascontiguousarray(codes, np.float32))
+
+
+def sampled_features(model: Model[Encoder], inputs: Inputs, plan: Plan, values: int = _SAMPLE_VALUES) -> Floats:
+    """The features of a sample that holds about this many values."""
+    table = outputs(model, sample(inputs, max(values // model.n_features, 2 * int(plan.dims or 0), 1000), plan.seed))
+    require(np.ptp(table, axis=0).any(), ALL_THE_SAME)
+    return table
 
 
 def sample(inputs: Inputs, count: int, seed: int) -> Any:
@@ -98,14 +91,4 @@ def source(model: Model, inputs: Inputs, labels: Integers) -> Source:
         return model.features(prepared(model, taken(inputs, span)))
 
     ids = np.arange(len(inputs))
-    return Source(tuple(Part(partial(read, span), labels[span], ids[span]) for span in _spans(model, inputs)))
-
-
-def _spans(model: Model, inputs: Inputs) -> list[slice]:
-    values = math.prod(model.preparation.shape) if model.preparation else model.table_width
-    return threads.spans(len(inputs), min(BATCH_ROWS, 1 + _SLICE_VALUES // values))
-
-
-def _check_magnitude(table: Array) -> None:
-    largest = max(table.max(initial=0), -table.min(initial=0))
-    require(largest < _MAX_MAGNITUDE, f"the table holds a number past the limit of {_MAX_MAGNITUDE:g}: rescale it")
+    return Source(tuple(LazyBatch(partial(read, span), labels[span], ids[span]) for span in slices(model, len(inputs))))

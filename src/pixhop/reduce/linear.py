@@ -9,24 +9,19 @@ from sklearn.random_projection import GaussianRandomProjection
 
 from pixhop.arrays import Array, Floats
 from pixhop.errors import require
-from pixhop.learn.lnt import NormalEquations
+from pixhop.learn.features.lnt import NormalEquations
+from pixhop.learn.features.subclasses import Subclasses
 from pixhop.learn.ridge import Ridge
-from pixhop.learn.source import Source
-from pixhop.learn.statistics import MAX_COLUMNS, Moments, principal_axes
-from pixhop.learn.subclasses import Subclasses
-from pixhop.model.stages import Affine, Rectifier
+from pixhop.model.affine import Affine, Rectifier
 from pixhop.reduce.plan import Plan
+from pixhop.sources.source import Source
+from pixhop.sources.statistics import MAX_COLUMNS, Moments, principal_axes
 
 Pair: TypeAlias = tuple[Affine, Affine]
 
 
 def affine(weights: Array, bias: Array, rectifier: Rectifier = "none") -> Affine:
     return Affine(weights=np.ascontiguousarray(weights, np.float32), bias=bias.astype(np.float32), rectifier=rectifier)
-
-
-def centred(weights: Array, mean: Array) -> Affine:
-    """(table - mean) @ weights. The bias follows the rounded weights, or a large mean would magnify their error."""
-    return affine(weights, -mean @ weights.astype(np.float32))
 
 
 def pca(table: Floats, plan: Plan, whitening: float = 0.0) -> Pair:
@@ -40,14 +35,14 @@ def pca(table: Floats, plan: Plan, whitening: float = 0.0) -> Pair:
     fitted.fit(table - mean.astype(np.float32))
     variances = fitted.explained_variance_
     scales = np.maximum(variances, 1e-6 * variances[0]) ** whitening
-    return centred(fitted.components_.T / scales, mean), affine(fitted.components_ * scales[:, None], mean)
+    return Affine.centred(fitted.components_.T / scales, mean), affine(fitted.components_ * scales[:, None], mean)
 
 
 def random_projection(table: Floats, plan: Plan) -> Pair:
     dims = plan.count(table.shape[1], f"{table.shape[1]:,} features")
     weights = GaussianRandomProjection(dims, random_state=plan.seed).fit(table[:1]).components_.T
     mean = table.mean(axis=0, dtype=np.float64)
-    return centred(weights, mean), affine(np.linalg.pinv(weights), mean)
+    return Affine.centred(weights, mean), affine(np.linalg.pinv(weights), mean)
 
 
 def most_varying(table: Floats, plan: Plan) -> Pair:
@@ -71,7 +66,7 @@ def lnt(features: Source, width: int, plan: Plan) -> Affine:
 
     equations = features.reduce(lambda batch: NormalEquations(Moments.of(batch.x), subclasses.sums(batch)))
     moments, sums = equations.moments, equations.groups
-    weights = Ridge(moments, 1e-3 + 0.3 * width / moments.count, floor=0.3).solve(sums.covariance)
+    weights = Ridge(moments, 1e-3 + 0.3 * width / moments.count, damp=True).solve(sums.covariance)
 
     members = subclasses.owners[:, None] == np.unique(subclasses.owners)
     of_classes = weights @ members
@@ -79,4 +74,4 @@ def lnt(features: Source, width: int, plan: Plan) -> Affine:
     leading = []
     for filters, count in (of_classes, min(dims, classes - 1)), (within, max(0, dims - classes + 1)):
         leading.append(filters @ principal_axes(filters.T @ moments.covariance @ filters)[1][:, :count])
-    return centred(np.hstack(leading), moments.mean)
+    return Affine.centred(np.hstack(leading), moments.mean)

@@ -10,6 +10,7 @@ from sklearn.svm import SVC
 from pixhop.arrays import Floats, Integers
 from pixhop.data.dataset import Split
 from pixhop.model.preparation import Preparation
+from pixhop.sources.sampling import stratified
 
 MOST_PICTURES = 5000  # to fit and to score: an SVM's time grows with their square
 MOST_SIDE = 32
@@ -28,7 +29,7 @@ def fit_baseline(train: Split, scored: Split, preparation: Preparation, seed: in
     """None if the training pictures give it nothing to tell apart."""
     assert train.labels is not None and scored.labels is not None
     small = replace(preparation, height=min(preparation.height, MOST_SIDE), width=min(preparation.width, MOST_SIDE))
-    fitted_rows = stratified_rows(train.labels, MOST_PICTURES, seed)
+    fitted_rows = np.flatnonzero(stratified(train.labels, MOST_PICTURES, seed))
     table, labels = _table(train, fitted_rows, small), train.labels[fitted_rows]
     classes = len(np.unique(labels))
     if classes < 2 or (table == table[0]).all():
@@ -39,15 +40,6 @@ def fit_baseline(train: Split, scored: Split, preparation: Preparation, seed: in
     pipeline = make_pipeline(reduction, SVC(C=10)).fit(table, labels)
     accuracy = pipeline.score(_table(scored, scored_rows, small), scored.labels[scored_rows])
     return Baseline(float(accuracy), len(fitted_rows), scored_rows)
-
-
-def stratified_rows(labels: Integers, count: int, seed: int) -> Integers:
-    """At most `count` rows, with the classes in proportion and none left out."""
-    order = np.random.default_rng(seed).permutation(len(labels))
-    order = order[np.argsort(labels[order], kind="stable")]
-    ranked = labels[order]
-    place_in_class = (np.arange(len(order)) - np.searchsorted(ranked, ranked)) / np.bincount(labels)[ranked]
-    return np.sort(order[np.argsort(place_in_class, kind="stable")[:count]])
 
 
 def _table(split: Split, rows: Integers, preparation: Preparation) -> Floats:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pixhop.arrays import Integers, Pixels
+from pixhop.arrays import Integers, Pixels, Scalar
 from pixhop.data.dataset import Problem, Split
-from pixhop.learn.rounds import History
-from pixhop.model.cost import cost
+from pixhop.learn.heads.cascade import History
 from pixhop.model.footprint import footprint
-from pixhop.model.model import Model, Scalar
+from pixhop.model.model import Model
+from pixhop.model.stages.hop import Hop
 from pixhop.report import baseline, classifier_charts
 from pixhop.report.evaluation import Evaluation
 from pixhop.report.explain import heat_map, overlay
@@ -63,7 +63,7 @@ def write_report(path: str | os.PathLike[str], findings: Findings) -> None:
     wrong, right = surest[~evaluation.right[surest]], surest[evaluation.right[surest]]
     best_of_each_class = right[np.unique(evaluation.truth[right], return_index=True)[1]]
     rival = findings.train and baseline.fit_baseline(findings.train, findings.scored, model.preparation, findings.seed)
-    many_classes, filters = len(model.classes) > _CLASSES_ON_A_SCREEN, _filters(model)
+    many_classes, filters = len(model.head.classes) > _CLASSES_ON_A_SCREEN, _filters(model)
     write_page(
         path,
         "classifier.html",
@@ -81,12 +81,11 @@ def write_report(path: str | os.PathLike[str], findings: Findings) -> None:
         successes=_examples(findings, best_of_each_class[:_SUCCESSES]),
         thresholds=[(threshold, *evaluation.kept(threshold)) for threshold in _THRESHOLDS],
         coverage=classifier_charts.coverage(evaluation),
-        cost=cost(model),
         footprint=footprint(model),
         filters=filters[:_FILTERS],
         n_filters=len(filters),
         dft=classifier_charts.dft(history),
-        boosting=classifier_charts.boosting(history, len(model.classes)),
+        boosting=classifier_charts.boosting(history, len(model.head.classes)),
     )
 
 
@@ -107,8 +106,8 @@ def _examples(findings: Findings, rows: Integers) -> list[Example]:
     return [
         Example(
             name=name,
-            truth=model.classes[evaluation.truth[row]],
-            answer=model.classes[evaluation.answers[row]],
+            truth=model.head.classes[evaluation.truth[row]],
+            answer=model.head.classes[evaluation.answers[row]],
             confidence=float(evaluation.confidences[row]),
             picture=picture,
             explained=overlay(picture, heat_map(model, picture)),
@@ -119,7 +118,7 @@ def _examples(findings: Findings, rows: Integers) -> list[Example]:
 
 def _filters(model: Model) -> list[Pixels]:
     """Those of the first hop that sees more than one pixel, each scaled on its own so that zero is mid-grey."""
-    hop = next((hop for hop in model.extractor.hops if hop.window > 1), None)  # the paper converts colour before it
+    hop = next((each for each in model.stages if isinstance(each, Hop) and each.window > 1), None)
     if not hop or hop.weights.shape[2] not in (1, 3):
         return []
     filters = np.moveaxis(hop.real_weights, 3, 0)

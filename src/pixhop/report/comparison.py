@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pixhop.arrays import Array, Pixels
-from pixhop.learn.statistics import Moments, principal_axes
 from pixhop.reduce.comparison import Comparison
+from pixhop.reduce.inputs import decoded
 from pixhop.reduce.learners import Score
 from pixhop.report.page import GREEN, GREY, chart, write_page
 from pixhop.report.wording import percent
+from pixhop.sources.statistics import Moments, principal_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -112,9 +113,9 @@ def _map(comparison: Comparison) -> "Axes":
 def _rebuilt(comparison: Comparison) -> list[tuple[Pixels, Pixels]]:
     """Some scored pictures, each with what the decoder makes of its code."""
     model, codes = comparison.model, comparison.reduced.x_test
-    if not (model.preparation and model.decoder):
+    if not (model.preparation and model.head.decoder):
         return []
     rows = np.unique(np.linspace(0, len(codes) - 1, _REBUILT).astype(np.intp))
     pictures = comparison.scored.inputs.take(rows).prepared(model.preparation)
-    rebuilt = (model.decode(codes[rows]).clip(0, 1) * 255).round().astype(np.uint8).reshape(pictures.shape)
+    rebuilt = (decoded(model, codes[rows]).clip(0, 1) * 255).round().astype(np.uint8).reshape(pictures.shape)
     return list(zip(pictures, rebuilt, strict=True))

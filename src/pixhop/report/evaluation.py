@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from pixhop.arrays import Array, Floats, Integers
+from pixhop.arrays import Array, Floats, Integers, Scalar
 from pixhop.dask_cluster import Cluster
 from pixhop.data.dataset import Split, counted
-from pixhop.estimators.scoring import probabilities_in_slices
-from pixhop.model.model import Model, Scalar
+from pixhop.inference import in_slices
+from pixhop.model.model import Model
 from pixhop.report.wording import percent
 
 _Z = 1.959964  # 95% of a normal distribution lies within this many deviations
@@ -108,6 +108,6 @@ class Evaluation:
 def evaluate(model: Model, split: Split, cluster: Cluster | None = None) -> Evaluation:
     """Score a split whose labels number the model's classes."""
     assert split.labels is not None
-    parts = [(part.argmax(axis=1), part.max(axis=1)) for part in probabilities_in_slices(model, split.inputs, cluster)]
+    parts = [(part.argmax(axis=1), part.max(axis=1)) for part in in_slices(model, model, split.inputs, cluster)]
     answers, confidences = map(np.concatenate, zip(*parts, strict=True))
-    return Evaluation(model.classes, split.labels, answers, confidences)
+    return Evaluation(model.head.classes, split.labels, answers, confidences)

@@ -3,8 +3,10 @@
 Both methods compare the picture with a blank one of its mean colour, and both measure the log odds of the two classes.
 """
 
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -12,8 +14,10 @@ from PIL import Image
 from pixhop.arrays import Array, Pixels
 from pixhop.files import replacing
 from pixhop.kernels.grid import cell_span
-from pixhop.model.model import Extractor, Model, chained
-from pixhop.model.stages import Hop
+from pixhop.model import extraction
+from pixhop.model.affine import chained
+from pixhop.model.model import Model
+from pixhop.model.stages.hop import Hop
 
 _COVER_SHARE = 4  # a cover's side is a quarter of the picture's
 _COVER_STOPS = 13  # along each side
@@ -23,7 +27,7 @@ _FOR, _AGAINST = np.array([255, 96, 0]), np.array([0, 120, 255])
 
 def heat_map(model: Model, picture: Pixels) -> Array:
     """Height x width evidence in one prepared picture. It is positive where it favours the answer."""
-    answer, runner_up = np.argsort(-model.probabilities(picture[None])[0], kind="stable")[:2]
+    answer, runner_up = np.argsort(-model(picture[None])[0], kind="stable")[:2]
     blank = np.broadcast_to(picture.mean(axis=(0, 1)).round().astype(np.uint8), picture.shape)
     if _linear_answer(model, picture) == answer:
         return linear_shares(model, picture, blank, answer, runner_up)
@@ -48,14 +52,14 @@ def write_explanation(path: Path, model: Model, picture: Pixels) -> None:
 
 def linear_shares(model: Model, picture: Pixels, blank: Pixels, answer: int, runner_up: int) -> Array:
     """Shares that add up to the linear log odds of the picture, less those of the blank."""
-    decision = model.rounds[0]
-    slopes: Array = np.zeros(decision.lnt[-1].outputs)
-    slopes[[answer, runner_up]] = decision.sharpness, -decision.sharpness
-    widths = [model.n_features, *(affine.outputs for affine in decision.lnt[:-1])]
-    for affine, width in zip(decision.lnt[::-1], widths[::-1], strict=True):
+    decision = model.head.rounds[0]
+    gradients: Array = np.zeros(decision.affines[-1].outputs)
+    gradients[[answer, runner_up]] = decision.inverse_temperature, -decision.inverse_temperature
+    widths = [model.n_features, *(affine.outputs for affine in decision.affines[:-1])]
+    for affine, width in zip(decision.affines[::-1], widths[::-1], strict=True):
         columns = np.arange(width) if affine.columns is None else affine.columns
-        slopes = np.bincount(columns, affine.real_weights @ slopes, width)
-    return _handed_back(model.extractor, np.stack([picture, blank]), slopes)
+        gradients = np.bincount(columns, affine.real_weights @ gradients, width)
+    return _handed_back(model.stages, np.stack([picture, blank]), gradients)
 
 
 def occlusion(model: Model, picture: Pixels, blank: Pixels, answer: int, runner_up: int) -> Array:
@@ -64,7 +68,7 @@ def occlusion(model: Model, picture: Pixels, blank: Pixels, answer: int, runner_
     covered = np.repeat(picture[None], len(covers) + 1, axis=0)
     for copy, cover in zip(covered[1:], covers, strict=True):
         copy[cover] = blank[cover]
-    logs = np.log(np.maximum(model.probabilities(covered), np.finfo(np.float32).tiny))
+    logs = np.log(np.maximum(model(covered), np.finfo(np.float32).tiny))
     odds = logs[:, answer] - logs[:, runner_up]
     losses, counts = np.zeros((2, *picture.shape[:2]))
     for cover, loss in zip(covers, odds[0] - odds[1:], strict=True):
@@ -75,37 +79,37 @@ def occlusion(model: Model, picture: Pixels, blank: Pixels, answer: int, runner_
 
 def _linear_answer(model: Model, picture: Pixels) -> int | None:
     """The class that the linear scores pick before any trees, if the model has such scores over its hops alone."""
-    decision, extractor = model.rounds[0], model.extractor
-    linear = decision.linear and all(affine.rectifier == "none" for affine in decision.lnt)
-    if len(model.rounds) > 1 or not linear or extractor.hog or not extractor.hops:
+    decision = model.head.rounds[0]
+    linear = decision.linear and all(affine.rectifier == "none" for affine in decision.affines)
+    if len(model.head.rounds) > 1 or not linear or {type(stage) for stage in model.stages} != {Hop}:
         return None
-    return int(chained(decision.lnt, model.features(picture[None]))[0, : len(model.classes)].argmax())
+    return int(chained(decision.affines, model.features(picture[None]))[0, : len(model.head.classes)].argmax())
 
 
-def _handed_back(extractor: Extractor, pair: Pixels, slopes: Array) -> Array:
-    """Credit each position of each hop's maps, and hand the credit back through the hops to the pixels."""
-    maps = extractor.maps(pair)
-    hop_slopes = np.split(slopes, np.cumsum([hop.n_features for hop in extractor.hops])[:-1])
-    credit = np.zeros(maps[-1].shape[1:3])
-    for at, hop in reversed(list(enumerate(extractor.hops))):
+def _handed_back(hops: Sequence[Any], pair: Pixels, gradients: Array) -> Array:
+    """Give each position of each hop's maps its share, and hand the shares back through the hops to the pixels."""
+    maps = extraction.maps(hops, pair)
+    hop_gradients = np.split(gradients, np.cumsum(extraction.feature_counts(hops, pair.shape[1:]))[:-1])
+    evidence = np.zeros(maps[-1].shape[1:3])
+    for at, hop in reversed(list(enumerate(hops))):
         if hop.cells:
-            credit += _positions(hop, maps[at + 1], hop_slopes[at].reshape(*hop.cells, -1))
-        down, across = (_spread(hop, credit.shape[axis], maps[at].shape[axis + 1]) for axis in (0, 1))
-        credit = down.T @ credit @ across
-    return credit
+            evidence += _positions(hop, maps[at + 1], hop_gradients[at].reshape(*hop.cells, -1))
+        down, across = (_spread(hop, evidence.shape[axis], maps[at].shape[axis + 1]) for axis in (0, 1))
+        evidence = down.T @ evidence @ across
+    return evidence
 
 
-def _positions(hop: Hop, maps: Array, slopes: Array) -> Array:
+def _positions(hop: Hop, maps: Array, gradients: Array) -> Array:
     if hop.root:  # √a - √b = (a - b) / (√a + √b), which is linear in the maps again
-        roots = hop.features(maps).sum(axis=0).reshape(slopes.shape)
-        slopes = np.divide(slopes, roots, out=np.zeros_like(slopes), where=roots > 0)
+        roots = np.asarray(hop.features(maps)).sum(axis=0).reshape(gradients.shape)
+        gradients = np.divide(gradients, roots, out=np.zeros_like(gradients), where=roots > 0)
     change = maps[0] - maps[1]
-    credit = np.zeros(change.shape[:2])
-    for row, column in np.ndindex(slopes.shape[:2]):
-        rows = slice(*cell_span(row, slopes.shape[0], change.shape[0]))
-        columns = slice(*cell_span(column, slopes.shape[1], change.shape[1]))
-        credit[rows, columns] += change[rows, columns] @ slopes[row, column] / credit[rows, columns].size
-    return credit
+    evidence = np.zeros(change.shape[:2])
+    for row, column in np.ndindex(gradients.shape[:2]):
+        rows = slice(*cell_span(row, gradients.shape[0], change.shape[0]))
+        columns = slice(*cell_span(column, gradients.shape[1], change.shape[1]))
+        evidence[rows, columns] += change[rows, columns] @ gradients[row, column] / evidence[rows, columns].size
+    return evidence
 
 
 def _spread(hop: Hop, outputs: int, inputs: int) -> Array:

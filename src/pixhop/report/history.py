@@ -4,38 +4,36 @@ from dataclasses import replace
 
 import numpy as np
 
+from pixhop import inference
 from pixhop.arrays import Floats, Integers
 from pixhop.data.dataset import Split
-from pixhop.data.pictures import slices
-from pixhop.learn.boosting import Curve
-from pixhop.learn.dft import dft_losses
-from pixhop.learn.rounds import History
-from pixhop.learn.source import Source
-from pixhop.model.model import Model, Round, chained
-from pixhop.report.baseline import stratified_rows
+from pixhop.learn.heads.boosting import Curve
+from pixhop.learn.heads.cascade import History, dft_history
+from pixhop.model.affine import chained
+from pixhop.model.heads.cascade import Cascade, Round
+from pixhop.model.heads.classifier import Classifier
+from pixhop.model.model import Model
+from pixhop.sources.sampling import stratified
+from pixhop.sources.source import Source
 
 MOST_PICTURES = 2000
 
 
-def replayed(model: Model, split: Split) -> History:
-    assert model.preparation and split.labels is not None
-    rows, classes = stratified_rows(split.labels, MOST_PICTURES, 0), len(model.classes)
-    parts = (split.inputs.take(rows[span]).prepared(model.preparation) for span in slices(len(rows), model.preparation))
-    features, labels = np.concatenate([model.features(part) for part in parts]), split.labels[rows]
-    history = History(
-        raw_losses=dft_losses(Source.of(features, labels), classes),
-        curves=tuple(_curve(decision, features, labels, classes) for decision in model.rounds if decision.trees),
-    )
-    if lnt := model.rounds[-1].lnt:
-        return replace(history, generated_losses=dft_losses(Source.of(chained(lnt, features), labels), classes))
-    return history
+def replayed(model: Model[Classifier], split: Split) -> History:
+    assert split.labels is not None
+    sample, classes = split.take(stratified(split.labels, MOST_PICTURES, 0)), len(model.head.classes)
+    features, labels = inference.features(model, sample.inputs).astype(np.float32, copy=False), sample.labels
+    assert labels is not None
+    rounds = model.head.rounds if isinstance(model.head, Cascade) else ()
+    history = dft_history(Source.of(features, labels), rounds[-1].affines if rounds else (), classes, 0)
+    return replace(history, curves=tuple(_curve(each, features, labels, classes) for each in rounds if each.trees))
 
 
 def _curve(decision: Round, features: Floats, labels: Integers, classes: int) -> Curve:
     trees = decision.trees
     assert trees
-    table = np.concatenate([features, chained(decision.lnt, features)], axis=1) if decision.lnt else features
-    scores = replace(decision, trees=None, sharpness=1.0).scores(features, classes)
+    table = np.concatenate([features, chained(decision.affines, features)], axis=1) if decision.affines else features
+    scores = replace(decision, trees=None, inverse_temperature=1.0).scores(features, classes)
     errors = [np.mean(scores.argmax(axis=1) != labels)]
     for start in range(0, len(trees.roots), classes):
         span = slice(start, start + classes)

@@ -24,7 +24,7 @@ def command(
 
     check_output(report, data, model_file)
     model = load_classifier(model_file)
-    name, part, scored, train, problems = load_scored(data, model.classes, label_column, with_train=bool(report))
+    name, part, scored, train, problems = load_scored(data, model.head.classes, label_column, with_train=bool(report))
     warn(*problems)
 
     evaluation = evaluate(model, scored)

@@ -77,7 +77,7 @@ def _pictures(model: "Model", data: str, label_column: str | None) -> "Split":
     require(split, f"{data}: there are no pictures to verify on")
     if split.labels is None:
         return split
-    return replace(split, labels=class_numbers(dataset.classes, model.classes)[split.labels])
+    return replace(split, labels=class_numbers(dataset.classes, model.head.classes)[split.labels])
 
 
 def _write_c(model: "Model", folder: Path, name: str, to: Target) -> tuple[dict[str, Any], list[str]]:

@@ -12,23 +12,22 @@ def command(model_file: ModelFile, as_json: Json = False, threads: Threads = Non
 
     MACs are the multiply-accumulates that one picture can cost, feature extraction included.
     """
-    from pixhop.model.cost import cost
     from pixhop.model.file import load_model
     from pixhop.model.footprint import footprint
 
     model = load_model(model_file)
-    costs, preparation = cost(model), model.preparation
-    memory = footprint(model) if model.rounds else None  # only classifiers are exported as C
+    costs, preparation, classes = model.costs(), model.preparation, getattr(model.head, "classes", ())
+    memory = footprint(model) if model.head.task != "reducer" else None  # reducers are not exported as C
     result = {
-        "kind": "classifier" if model.rounds else "reducer",
-        "classes": model.classes,
+        "kind": model.head.task,
+        "classes": classes,
         "input": asdict(preparation) if preparation else {"columns": model.table_width},
         "settings": model.settings,
-        "parameters": costs.parameters,
-        "macs": costs.macs,
+        "parameters": model.parameters,
+        "macs": model.macs,
         "flash_bytes": memory and memory.flash_bytes,
         "ram_bytes": memory and memory.ram_bytes,
-        "stages": [asdict(stage) for stage in costs.stages],
+        "stages": [asdict(stage) for stage in costs],
     }
     takes = f"rows of {model.table_width:,} numbers"
     if preparation:
@@ -37,7 +36,7 @@ def command(model_file: ModelFile, as_json: Json = False, threads: Threads = Non
         takes = f"{colour} pictures, {fitted} to {preparation.width}×{preparation.height}"
     facts = {
         "Input": takes,
-        "Classes": ", ".join(map(str, model.classes)),
+        "Classes": ", ".join(map(str, classes)),
         "Made with": ", ".join(f"{name} {value}" for name, value in model.settings.items() if value is not None),
         "As C": memory and f"{size(memory.flash_bytes)} of flash, {size(memory.ram_bytes)} of RAM",
     }
@@ -45,8 +44,8 @@ def command(model_file: ModelFile, as_json: Json = False, threads: Threads = Non
         ("stage", "", "output", "parameters", "MACs"),
         *(
             (each.name, each.detail, "×".join(map(str, each.output)), f"{each.parameters:,}", f"{each.macs:,}")
-            for each in costs.stages
+            for each in costs
         ),
-        ("total", "", "", f"{costs.parameters:,}", f"{costs.macs:,}"),
+        ("total", "", "", f"{model.parameters:,}", f"{model.macs:,}"),
     ]
     show(result, as_json, [*(f"{name:<11}{fact}" for name, fact in facts.items() if fact), "", *table(rows, left=2)])

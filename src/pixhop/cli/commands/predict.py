@@ -25,7 +25,7 @@ Row = dict[str, Any]
 _EXPLANATION = ".why.png"
 
 
-class _Answers(NamedTuple):
+class _Predictions(NamedTuple):
     probabilities: "Floats"
     errors: dict[int, str]  # by row: why that picture cannot be used
     pixels: "Pixels | None"
@@ -93,7 +93,7 @@ def _rows(
             if at in errors:
                 yield {"path": name, "label": None, "confidence": None, "error": errors[at]}
                 continue
-            label, confidence = model.classes[probabilities.argmax()], round(float(probabilities.max()), 7)
+            label, confidence = model.head.classes[probabilities.argmax()], round(float(probabilities.max()), 7)
             row: Row = {"path": name, "label": label, "confidence": confidence}
             if confidence < min_confidence:
                 row.update(label="unsure", guess=label)
@@ -105,11 +105,11 @@ def _rows(
             yield row
 
 
-def _answers(model: "Model", with_pixels: bool, pictures: "Pictures") -> _Answers:
+def _answers(model: "Model", with_pixels: bool, pictures: "Pictures") -> _Predictions:
     assert model.preparation
     pixels, damaged = pictures.salvaged(model.preparation)
     errors = {row: error.cause for row, error in damaged.items()}
-    return _Answers(model.probabilities(pixels), errors, pixels if with_pixels else None)
+    return _Predictions(model(pixels), errors, pixels if with_pixels else None)
 
 
 def _explanation_name(number: int, name: str) -> str:

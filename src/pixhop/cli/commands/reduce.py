@@ -47,12 +47,13 @@ def command(
     from pixhop.data.loading import load_dataset
     from pixhop.data.pictures import Pictures
     from pixhop.files import replacing
+    from pixhop.inference import outputs
     from pixhop.model import file
-    from pixhop.reduce.inputs import code_width, encoded
+    from pixhop.reduce.inputs import code_width
     from pixhop.reduce.reducers import fit_reducer
 
     saved = file.load_model(using) if using else None
-    require(not (saved and saved.rounds), f"{using}: this is a classifier, not a reducer")
+    require(not saved or saved.head.task == "reducer", f"{using}: this is a {saved and saved.head.task}, not a reducer")
     dataset = load_dataset(
         data, label_column=label_column, tables=not (saved and saved.preparation), every_row=bool(saved)
     )
@@ -64,7 +65,7 @@ def command(
     arrays: dict[str, Any] = {}
     for name, split in splits.items():
         if output and split:
-            arrays[f"x_{name}"] = encoded(model, split.inputs)
+            arrays[f"x_{name}"] = outputs(model, split.inputs)
             if split.labels is not None:
                 arrays[f"y_{name}"] = np.array(dataset.classes)[split.labels]
             if isinstance(split.inputs, Pictures):

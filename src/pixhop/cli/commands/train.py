@@ -26,7 +26,7 @@ from pixhop.cli.options import (
 from pixhop.cli.output import show, warn
 from pixhop.cli.paths import check_output
 from pixhop.errors import require
-from pixhop.options import LntKind, Options, Preset
+from pixhop.options import LntKind, Options, PaperSet, Preset, paper_set_named
 from pixhop.report.wording import percent
 
 
@@ -49,6 +49,9 @@ def command(
     ] = None,
     rounds: Annotated[int | None, typer.Option(metavar="1|2", help="Rounds of the paper preset.")] = None,
     lnt: Annotated[LntKind | None, typer.Option(help="The LNT of the paper preset.")] = None,
+    paper_set: Annotated[
+        PaperSet | None, typer.Option(help="Whose settings the paper preset takes; by default DATA's name says.")
+    ] = None,
     group_by: GroupBy = None,
     label_column: LabelColumn = None,
     report: Report = None,
@@ -69,7 +72,7 @@ def command(
     with wrong_call():
         options = Options(
             preset=preset, size=parse_size(size), crop=crop, seed=seed,
-            max_flash=max_flash, max_ram=max_ram, rounds=rounds, lnt=lnt,
+            max_flash=max_flash, max_ram=max_ram, rounds=rounds, lnt=lnt, paper_set=paper_set,
         )  # fmt: skip
     check_output(output, data, test)
 
@@ -77,9 +80,9 @@ def command(
     from pixhop.data.pictures import KEPT_BYTES
     from pixhop.data.splitting import roles
     from pixhop.learn.pipeline import import_libraries, train
-    from pixhop.learn.spilling import resident_bytes
     from pixhop.model.file import save
     from pixhop.report.evaluation import evaluate
+    from pixhop.sources.spilling import resident_bytes
 
     check_output(report, data, test, output)
     cluster = context.with_resource(dask_connection.connected(dask, memory))
@@ -96,7 +99,9 @@ def command(
     training, validation, scored, part = roles(dataset, seed)
 
     import_libraries(options, len(training), len(dataset.classes))
-    options = replace(options, paper_set=dataset.name, memory=memory and max(memory - resident_bytes(), 1))
+    if preset == "paper":
+        options = replace(options, paper_set=paper_set or paper_set_named(dataset.name))
+    options = replace(options, memory=memory and max(memory - resident_bytes(), 1))
     start = time.perf_counter()
     trained = train(training, dataset.classes, options, validation, cluster)
     seconds = time.perf_counter() - start

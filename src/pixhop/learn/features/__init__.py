@@ -1,0 +1,1 @@
+"""Ways to make features, and to choose among them."""

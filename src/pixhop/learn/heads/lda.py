@@ -1,0 +1,39 @@
+"""Linear discriminant analysis (Fisher, 1936), with a ridge penalty and equal priors.
+
+It suits few pictures, as every row has a say in it. Logistic regression listens to the rows near a boundary, and hops
+that were trained on few pictures leave none there.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from pixhop.arrays import Floats
+from pixhop.learn.features.lnt import NormalEquations
+from pixhop.learn.ridge import Ridge
+from pixhop.model.affine import Affine
+from pixhop.sources.source import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lda:
+    penalty: float = 0.02  # a tenth or five times as much does about as well, so it is not searched for
+
+    def fit(self, train: Source, held: Source | None, classes: int, seed: int) -> tuple[Affine, Floats]:
+        """The map to the scores, and the held-out pictures' scores from before it learned from them too."""
+        sums = partial(NormalEquations.of, classes)
+        equations = train.reduce(sums)
+        affine = self._solved(equations)
+        scores = (held or train).originals().through(affine)
+        return self._solved(equations + held.reduce(sums)) if held else affine, scores
+
+    def _solved(self, equations: NormalEquations) -> Affine:
+        ridge = Ridge(equations.moments, self.penalty, damp=True)
+        covariance, shares = equations.groups.covariance, equations.groups.shares.clip(1e-12)
+        weights = ridge.solve(covariance)
+        # Woodbury's identity turns the regression on all the scatter into one on the scatter within the classes.
+        weights = np.linalg.solve(np.diag(shares) - weights.T @ covariance, weights.T).T
+        distances = (covariance / shares * weights).sum(axis=0)
+        unit = distances.mean() or 1  # brings the scores into the range that calibration searches
+        return Affine.centred(weights / unit, ridge.mean, -distances / unit / 2)

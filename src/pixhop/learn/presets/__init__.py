@@ -1,0 +1,1 @@
+"""The settings of the pipeline: the presets', and the paper's."""

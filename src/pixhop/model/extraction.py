@@ -1,0 +1,56 @@
+"""A sequence of stages, from prepared pictures to features. With no stages, those are the pixels in 0..1."""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+
+from pixhop import threads
+from pixhop.arrays import Array, Pixels, Shape
+from pixhop.errors import require
+from pixhop.model.parts import Spec, Stage
+from pixhop.model.stages.hop import as_floats
+
+MAX_MAP_VALUES = 1 << 26  # in one picture's maps; real models stay under a hundredth of it
+_CHUNK_PIXELS = 16 * 32 * 32  # pictures go through the stages together while their maps fit the cache
+
+
+def maps(stages: Sequence[Stage], pixels: Array) -> list[Array]:
+    """The pictures, and then each stage's output."""
+    made = [pixels]
+    for stage in stages:
+        made.append(stage(made))
+    return made
+
+
+def specs(stages: Sequence[Stage], shape: Shape) -> list[Spec]:
+    """What `maps` gives for one picture of this shape."""
+    made = [Spec(shape, 255)]
+    for stage in stages:
+        made.append(stage.output(made))
+    return made
+
+
+def features(stages: Sequence[Stage], pixels: Pixels) -> Array:
+    """Every stage's features, side by side."""
+    if not stages:
+        return as_floats(pixels).reshape(len(pixels), prod(pixels.shape[1:]))
+    step = max(1, _CHUNK_PIXELS // prod(pixels.shape[1:3]))
+    if len(pixels) > step:
+        return np.concatenate([features(stages, pixels[span]) for span in threads.spans(len(pixels), step)])
+    parts = (stage.features(output) for stage, output in zip(stages, maps(stages, pixels)[1:], strict=True))
+    return np.concatenate([part for part in parts if part is not None], axis=1)
+
+
+def feature_counts(stages: Sequence[Stage], shape: Shape) -> list[int]:
+    """How many features each stage gives."""
+    return [stage.n_features(output) for stage, output in zip(stages, specs(stages, shape)[1:], strict=True)]
+
+
+def check(stages: Sequence[Stage], shape: Shape) -> None:
+    made = specs((), shape)
+    for stage in stages:
+        stage.check(made)
+        made.append(stage.output(made))
+        require(prod(made[-1].shape) <= MAX_MAP_VALUES, "a stage's maps are too large")
+    require(not stages or stages[-1].n_features(made[-1]), "the last stage gives no features")

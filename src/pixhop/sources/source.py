@@ -1,0 +1,184 @@
+"""How learners see data: batches that can be read again, sampled, and reduced to a statistic."""
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from itertools import starmap
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from pixhop import progress, threads
+from pixhop.arrays import Array, Integers
+from pixhop.data.dataset import Split
+from pixhop.data.pictures import SLICE_ROWS, Pictures, slice_rows
+from pixhop.model.preparation import Preparation
+from pixhop.sources.statistics import Moments
+
+Statistic = TypeVar("Statistic")
+
+BATCH_ROWS = SLICE_ROWS
+_SHUFFLED_ROWS = 1 << 16
+
+
+class Batch(NamedTuple):
+    x: Array  # pictures or features
+    y: Integers  # class numbers
+    ids: Integers  # each row's picture; distorted copies share their original's
+
+    def take(self, rows: Array | slice) -> "Batch":
+        return Batch(self.x[rows], self.y[rows], self.ids[rows])
+
+    @staticmethod
+    def joined(batches: Sequence["Batch"]) -> "Batch":
+        return Batch(*map(np.concatenate, zip(*batches, strict=True)))
+
+
+@dataclass(frozen=True)
+class LazyBatch:
+    """One batch that is not read yet. Its labels and ids are small enough to be known ahead."""
+
+    read: Callable[[], Array]
+    y: Integers
+    ids: Integers
+    shard: Any = None  # the result on a cluster that it is read from
+
+    def __call__(self) -> Batch:
+        return Batch(self.read(), self.y, self.ids)
+
+    def mapped(self, function: Callable[[Batch], Array]) -> "LazyBatch":
+        return LazyBatch(partial(_applied, function, self), self.y, self.ids, self.shard)
+
+    def picked(self, mask: Array) -> "LazyBatch":
+        return LazyBatch(
+            partial(_picked, self, np.flatnonzero(mask).astype(np.int32)), self.y[mask], self.ids[mask], self.shard
+        )
+
+
+@dataclass(frozen=True)
+class Source:
+    """Rows in a fixed order. Functions given to it run on any thread or machine, so they share no state."""
+
+    parts: tuple[LazyBatch, ...]
+
+    @classmethod
+    def of(cls, x: Array, y: Integers | None = None) -> Self:
+        labels, ids = np.zeros(len(x), np.intp) if y is None else y, np.arange(len(x))
+        spans = threads.spans(len(x), BATCH_ROWS)
+        return cls(tuple(LazyBatch(partial(np.asarray, x[span]), labels[span], ids[span]) for span in spans))
+
+    def __len__(self) -> int:
+        return sum(len(part.y) for part in self.parts)
+
+    def __add__(self, other: Self) -> Self:
+        return replace(self, parts=self.parts + other.parts)
+
+    @property
+    def labels(self) -> Integers:
+        return np.concatenate([part.y for part in self.parts])
+
+    @property
+    def ids(self) -> Integers:
+        return np.concatenate([part.ids for part in self.parts])
+
+    def map(self, function: Callable[[Batch], Array]) -> Self:
+        """The same rows with `function(batch)` as their x, worked out anew on every pass."""
+        return replace(self, parts=tuple(part.mapped(function) for part in self.parts))
+
+    def where(self, wanted: Array) -> Self:
+        """The rows that a mask picks."""
+        masks = np.split(wanted, np.cumsum([len(part.y) for part in self.parts])[:-1])
+        parts = (
+            part if mask.all() else part.picked(mask)
+            for part, mask in zip(self.parts, masks, strict=True)
+            if mask.any()
+        )
+        return replace(self, parts=tuple(parts))
+
+    def columns(self, columns: Integers) -> Self:
+        return self.map(partial(_taken, columns))
+
+    def originals(self) -> Self:
+        """Each picture's first row, which leaves out its distorted copies."""
+        return self.where(np.isin(np.arange(len(self)), np.unique(self.ids, return_index=True)[1]))
+
+    def kept(self, description: str = "Working") -> Self:
+        """Make one pass and keep its results for the later ones."""
+        return replace(self, parts=tuple(starmap(self._keep, self._pass(description))))
+
+    def gathered(self, description: str = "Working") -> "Source":
+        """Like `kept`, but always in this process's memory, for a source that is known to be small."""
+        return Source(tuple(starmap(_in_memory, self._pass(description))))
+
+    def each(self, function: Callable[[Batch], Any]) -> Iterator[Any]:
+        """`function` of every batch, in order."""
+        return threads.each(partial(_applied, function), self.parts)
+
+    def reduce(self, statistic: Callable[[Batch], Statistic]) -> Statistic:
+        """The sum of a statistic over the batches. Statistics merge with `+`."""
+        return reduce(operator.iadd, self.each(statistic))
+
+    def moments(self) -> Moments:
+        return self.reduce(_moments)
+
+    def through(self, function: Callable[[Array], Array]) -> Array:
+        """`function` of all the rows' x, for a result that is known to be small."""
+        return np.concatenate(list(self.each(partial(_of_x, function))))
+
+    def sample(self, count: int, seed: int) -> Batch:
+        """At most `count` rows drawn evenly from all, in their order."""
+        return self.where(np.random.default_rng(seed).permutation(len(self)) < count).whole()
+
+    def whole(self) -> Batch:
+        """All the rows at once, for a source that is known to be small."""
+        return Batch.joined(list(self.each(Batch._make)))
+
+    def _pass(self, description: str) -> Iterator[tuple[LazyBatch, Array]]:
+        arrays = progress.track(self.each(operator.attrgetter("x")), description, len(self.parts))
+        return zip(self.parts, arrays, strict=True)
+
+    def _keep(self, part: LazyBatch, x: Array) -> LazyBatch:
+        return _in_memory(part, x)
+
+
+def picture_batches(split: Split, preparation: Preparation, seed: int) -> tuple[LazyBatch, ...]:
+    """Prepared pictures, shuffled within long runs, so that a batch's rows lie near each other in a large file."""
+    assert split.labels is not None
+    random, size = np.random.default_rng(seed), slice_rows(preparation)
+    runs = map(random.permutation, _even_pieces(np.arange(len(split)), _SHUFFLED_ROWS))
+    batches = (np.sort(rows) for run in runs for rows in _even_pieces(run, size))
+    read = partial(_prepared, preparation)
+    return tuple(LazyBatch(partial(read, split.inputs.take(rows)), split.labels[rows], rows) for rows in batches)
+
+
+def _even_pieces(rows: Integers, most: int) -> list[Integers]:
+    return np.array_split(rows, -(-len(rows) // most))
+
+
+def _in_memory(part: LazyBatch, x: Array) -> LazyBatch:
+    return LazyBatch(partial(np.asarray, x), part.y, part.ids)
+
+
+def _applied(function: Callable[[Batch], Any], part: LazyBatch) -> Any:
+    return function(part())
+
+
+def _of_x(function: Callable[[Array], Array], batch: Batch) -> Array:
+    return function(batch.x)
+
+
+def _moments(batch: Batch) -> Moments:
+    return Moments.of(batch.x)
+
+
+def _taken(columns: Integers, batch: Batch) -> Array:
+    return batch.x.take(columns, axis=1)
+
+
+def _picked(part: LazyBatch, rows: Integers) -> Array:
+    return part().x[rows]
+
+
+def _prepared(preparation: Preparation, pictures: Pictures) -> Array:
+    return pictures.prepared(preparation)
