@@ -53,7 +53,7 @@ def trainings(monkeypatch):
     """What each call of `train` was given. It answers at once, with an untrained model."""
     calls = []
 
-    def train(split, classes, options, validation):
+    def train(split, classes, options, validation, cluster):
         calls.append({"split": split, "options": options, "validation": validation, "threads": threads.count()})
         return type("Trained", (), {"model": linear_model(classes), "history": None})
 

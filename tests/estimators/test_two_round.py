@@ -30,7 +30,7 @@ def test_easy_rows_skip_round_two(fitted, monkeypatch):
     seen, scores = [], Round.scores
 
     def counting(self, features, classes):
-        seen.append(len(features) * bool(self.lnt))
+        seen.append(len(features) * bool(self.affines))
         return scores(self, features, classes)
 
     monkeypatch.setattr(Round, "scores", counting)

@@ -1,6 +1,5 @@
 """Rounding is told apart from a real mismatch."""
 
-
 import numpy as np
 import pytest
 from handmade import with_head
@@ -8,7 +7,7 @@ from kinds import KINDS, model_of, pictures
 
 from pixhop.data.given import as_pictures
 from pixhop.export.rounding import is_rounding
-from pixhop.export.runners import Answers
+from pixhop.export.runners import Results
 from pixhop.export.verification import verify
 from pixhop.model.heads.cascade import Round
 from pixhop.model.heads.classifier import entropy
@@ -24,7 +23,7 @@ def stump(threshold):
 def imitating(model, change=lambda probabilities: probabilities, pick=np.argmax):
     def run(pixels):
         probabilities = change(model(pixels))
-        return Answers(pick(probabilities, axis=1), probabilities, 2.0 * len(pixels))
+        return Results(pick(probabilities, axis=1), probabilities, 2.0 * len(pixels))
 
     return run
 

@@ -8,6 +8,7 @@ from handmade import linear_model, noise, two_round_model, weights, with_head
 from pixhop.data.dataset import Problem, split_of
 from pixhop.data.pictures import ArrayPictures
 from pixhop.learn.filters.channelwise import ChannelwisePlan
+from pixhop.model import extraction
 from pixhop.model.affine import Affine
 from pixhop.model.heads.cascade import Round
 from pixhop.report.classifier import Findings, write_report
@@ -77,7 +78,7 @@ def test_one_picture_and_no_training_split_still_make_a_page(right, tmp_path):
 def test_the_filters_shown_are_saabs_and_not_the_colour_conversion(tmp_path):
     model = linear_model()
     hops = ChannelwisePlan(counts=(7, 9, 9), max_cells=1).fit(Source.of(noise(model, 20)), 3, 0)
-    lnt = Affine(**weights(np.random.default_rng(0), hops[-1].n_features, 3))
+    lnt = Affine(**weights(np.random.default_rng(0), extraction.feature_counts(hops, model.preparation.shape)[-1], 3))
     model = replace(model, stages=hops, head=replace(model.head, rounds=(Round(affines=(lnt,), linear=True),)))
     write_report(tmp_path / "r.html", replace(findings_of(model, 6), train=None))
     page = (tmp_path / "r.html").read_text("utf-8")
