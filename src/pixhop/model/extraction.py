@@ -53,4 +53,5 @@ def check(stages: Sequence[Stage], shape: Shape) -> None:
         stage.check(made)
         made.append(stage.output(made))
         require(prod(made[-1].shape) <= MAX_MAP_VALUES, "a stage's maps are too large")
+    require(len({spec.largest for spec in made[1:]}) <= 1, "its stages mix integers with floats")
     require(not stages or stages[-1].n_features(made[-1]), "the last stage gives no features")

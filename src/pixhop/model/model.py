@@ -39,6 +39,7 @@ class Model(Generic[HeadType]):
             extraction.check(self.stages, self.preparation.shape)
         else:
             require(self.table_width > 0 and not self.stages, "it has no input")
+        require(self.head.integer in (None, self.integer), "its head does not fit its stages")
         self.head.check(self.n_features)
 
     def __call__(self, inputs: Array) -> Array:
@@ -51,6 +52,13 @@ class Model(Generic[HeadType]):
     @property
     def input_shape(self) -> tuple[int, ...]:
         return self.preparation.shape if self.preparation else (self.table_width,)
+
+    @property
+    def integer(self) -> bool:
+        """Whether its stages run in integers, and so give features of 0..127."""
+        return bool(
+            self.preparation and self.stages and extraction.specs(self.stages, self.preparation.shape)[-1].largest
+        )
 
     @cached_property
     def n_features(self) -> int:

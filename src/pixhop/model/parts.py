@@ -66,6 +66,7 @@ class Head(Part, ABC):
     """Makes a model's outputs from rows of `width` features, and so says what kind of model it is."""
 
     task: ClassVar[str]  # such as "classifier"
+    integer: ClassVar[bool | None] = False  # whether it takes the features of integer stages; None takes either kind
 
     @abstractmethod
     def __call__(self, features: Array) -> Array: ...

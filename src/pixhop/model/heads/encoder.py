@@ -14,6 +14,7 @@ class Encoder(Head):
     """Its outputs are codes. With no affine maps, those are the features themselves."""
 
     task = "reducer"
+    integer = None
 
     affines: tuple[Affine, ...] = ()
     decoder: tuple[Affine, ...] = ()  # from codes back to the inputs, if there is a way
