@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pixhop.estimators.loading import load
     from pixhop.estimators.pixelhop import PixelHop
     from pixhop.estimators.reducer import Reducer
+    from pixhop.estimators.rft import RFT
     from pixhop.estimators.saab import Saab
     from pixhop.estimators.two_round import TwoRoundClassifier
 
@@ -24,6 +25,7 @@ __all__ = [
     "DFT",
     "HOG",
     "LNT",
+    "RFT",
     "AutoEncoder",
     "ImageClusterer",
     "PixHopClassifier",
@@ -44,6 +46,7 @@ _HOMES = {
     "LNT": "lnt",
     "PixHopClassifier": "classifier",
     "PixelHop": "pixelhop",
+    "RFT": "rft",
     "Reducer": "reducer",
     "Saab": "saab",
     "TwoRoundClassifier": "two_round",

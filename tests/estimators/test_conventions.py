@@ -8,9 +8,16 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-from pixhop import DFT, HOG, LNT, PixelHop, PixhopError, Saab, TwoRoundClassifier
+from pixhop import DFT, HOG, LNT, RFT, PixelHop, PixhopError, Saab, TwoRoundClassifier
 
-TRANSFORMERS = [Saab(), DFT(), LNT(), LNT(subclasses=2, passthrough=True, max_inputs=2)]
+TRANSFORMERS = [
+    Saab(),
+    DFT(),
+    RFT(),
+    LNT(),
+    LNT(target="continuous"),
+    LNT(subclasses=2, passthrough=True, max_inputs=2),
+]
 
 
 @estimator_checks.parametrize_with_checks([*TRANSFORMERS, TwoRoundClassifier(n_estimators=8)])
@@ -57,6 +64,8 @@ def test_flat_rows_give_the_pictures_features_in_a_named_frame(transformer):
         (DFT(bins=1), "bins"),
         (LNT(rank=2.5), "rank"),
         (LNT(alpha=0), "alpha"),
+        (LNT(target="values"), "target"),
+        (LNT(target="continuous", subclasses=2), "subclasses needs classes"),
         (TwoRoundClassifier(c1=60), "fractions"),
         (TwoRoundClassifier(max_depth=(3, 0)), "max_depth"),
         (PixelHop(5, image_shape=(8, 8)), "windows"),

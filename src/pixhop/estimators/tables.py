@@ -5,7 +5,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from pixhop.arrays import Array, Integers
 from pixhop.data.limits import MAX_CLASSES
-from pixhop.errors import require
+from pixhop.errors import PixhopError, require
 from pixhop.sources.source import Batch, Source
 from pixhop.sources.statistics import MAX_COLUMNS
 
@@ -18,6 +18,16 @@ def numbered(y: Array, least: int = 2) -> tuple[Array, Integers]:
     classes, labels = np.unique(y, return_inverse=True)
     require(least <= len(classes) <= MAX_CLASSES, f"y needs 2 to {MAX_CLASSES:,} classes, not {len(classes)} class(es)")
     return classes, labels
+
+
+def measurements(y: Array) -> Array:
+    """Continuous targets, as finite float64 numbers."""
+    try:
+        values = np.asarray(y, np.float64)
+    except (TypeError, ValueError) as error:
+        raise PixhopError(f"y must hold numbers: {error}") from error
+    require(np.isfinite(values).all(), "y has NaN or infinity")
+    return values
 
 
 def precise_rows(table: Array, labels: Integers | None = None) -> Source:

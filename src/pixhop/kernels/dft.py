@@ -1,4 +1,4 @@
-"""The loops of the discriminant feature test."""
+"""The loops of the discriminant and relevant feature tests."""
 
 import numpy as np
 
@@ -20,24 +20,39 @@ def extremes(table: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def histograms(
-    table: Array, labels: Integers, order: Integers, low: Array, scale: Array, classes: int, bins: int
-) -> Integers:
-    """Classes x columns x bins counts of (value - low) * scale. `order` should bring equal labels together."""
-    rows, width = table.shape
-    counts, slots = np.zeros((classes, width * bins), np.int32), np.empty((rows, width), np.uint16)
+def bin_numbers(table: Array, low: Array, scale: Array, bins: int) -> Integers:
+    """Each value's bin, (value - low) * scale. It is a pass of its own so that it can be vectorised."""
+    slots = np.empty(table.shape, np.uint16)
     bottom, top = table.dtype.type(0), table.dtype.type(bins - 1)
-    # Two passes: the first can be vectorised, and the second keeps one class's counts in the cache.
-    for row in range(rows):
-        for column in range(width):
+    for row in range(len(table)):
+        for column in range(table.shape[1]):
             place = (table[row, column] - low[column]) * scale[column]
             place = place if place > bottom else bottom
             slots[row, column] = np.int32(place if place < top else top)
+    return slots
+
+
+@kernel
+def histograms(slots: Integers, labels: Integers, order: Integers, classes: int, bins: int) -> Integers:
+    """Classes x columns x bins counts. An `order` that brings equal labels together keeps their counts in the cache."""
+    width = slots.shape[1]
+    counts = np.zeros((classes, width * bins), np.int32)
     for row in order:
         target, own = counts[labels[row]], slots[row]
         for column in range(width):
             target[np.uintp(column * bins + own[column])] += 1
     return counts.reshape(classes, width, bins)
+
+
+@kernel
+def target_sums(slots: Integers, targets: Array, bins: int) -> Array:
+    """Columns x bins x 2: how many rows a bin has, and the sum of their targets."""
+    sums = np.zeros((slots.shape[1], bins, 2))
+    for row, target in enumerate(targets):
+        for column in range(slots.shape[1]):
+            sums[column, slots[row, column], 0] += 1
+            sums[column, slots[row, column], 1] += target
+    return sums
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The discriminant feature test: how well one cut through a feature parts the classes."""
+"""The discriminant and relevant feature tests: how well one cut through a feature parts classes, or values."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +8,7 @@ import numpy as np
 
 from pixhop.arrays import Array, Integers
 from pixhop.errors import require
-from pixhop.kernels.dft import extremes, histograms, least_entropies
+from pixhop.kernels.dft import bin_numbers, extremes, histograms, least_entropies, target_sums
 from pixhop.sources.source import Batch, Source
 
 
@@ -25,18 +25,45 @@ class Range:
         return type(self)(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
 
 
+@dataclass(frozen=True)
+class Bins:
+    """Uniform bins over each column's range."""
+
+    low: Array
+    scale: Array  # bins per unit, and 0 for a constant column
+    count: int
+
+    @classmethod
+    def of(cls, table: Source, count: int) -> Self:
+        span = table.reduce(Range.of)
+        width = span.high - span.low
+        require(np.isfinite(width).all(), f"column {np.isfinite(width).argmin()} has NaN, infinity or too wide a range")
+        varies = width > count * np.finfo(width.dtype).tiny
+        return cls(span.low, np.divide(count, width, out=np.zeros_like(width), where=varies), count)
+
+    def numbers(self, rows: Array) -> Integers:
+        return bin_numbers(np.ascontiguousarray(rows), self.low, self.scale, self.count)
+
+
 def dft_losses(table: Source, classes: int, bins: int = 16) -> Array:
-    """Each column's loss, from 0 to 1 (no use). Bins are uniform over its range, and classes weigh the same."""
-    span = table.reduce(Range.of)
-    width = span.high - span.low
-    require(np.isfinite(width).all(), f"column {np.isfinite(width).argmin()} has NaN, infinity or too wide a range")
-    varies = width > bins * np.finfo(width.dtype).tiny
-    scale = np.divide(bins, width, out=np.zeros_like(width), where=varies)
-    counts = table.reduce(partial(_histograms, span.low, scale, classes, bins))
+    """Each column's least entropy after a cut, from 0 to 1 (no use). Classes weigh the same."""
+    binning = Bins.of(table, bins)
+    counts = table.reduce(partial(_histograms, binning, classes))
     sizes = np.bincount(table.labels, minlength=classes)
     present = int(np.count_nonzero(sizes))
     losses = least_entropies(counts, 1 / (present * np.maximum(sizes, 1))) / np.log(max(present, 2))
-    return np.where(varies, losses.clip(0, 1), 1.0)
+    return np.where(binning.scale > 0, losses.clip(0, 1), 1.0)
+
+
+def rft_losses(table: Source, targets: Array, bins: int = 16) -> Array:
+    """Each column's least size-weighted variance of the targets after a cut. A row's id is its place in `targets`."""
+    own = targets[table.ids]
+    sums = table.reduce(partial(_target_sums, Bins.of(table, bins), targets - own.mean()))
+    left_rows, left_sum = sums.cumsum(axis=1)[:, :-1].transpose(2, 0, 1)
+    # Centred targets sum to zero, so this is the variance between the two sides. The rest lies within them.
+    pairs = left_rows * (len(own) - left_rows)
+    between = np.divide(left_sum**2, pairs, out=np.zeros_like(pairs), where=pairs > 0)
+    return (own.var() - between.max(axis=1)).clip(0)
 
 
 def lowest(losses: Array, count: int | None) -> Integers:
@@ -53,6 +80,9 @@ def elbow(losses: Array) -> int:
     return len(curve) if abs(rise[bend]) < 1e-12 else bend if rise[bend] > 0 else bend + 1
 
 
-def _histograms(low: Array, scale: Array, classes: int, bins: int, batch: Batch) -> Integers:
-    order = np.argsort(batch.y, kind="stable")
-    return histograms(np.ascontiguousarray(batch.x), batch.y, order, low, scale, classes, bins)
+def _histograms(bins: Bins, classes: int, batch: Batch) -> Integers:
+    return histograms(bins.numbers(batch.x), batch.y, np.argsort(batch.y, kind="stable"), classes, bins.count)
+
+
+def _target_sums(bins: Bins, targets: Array, batch: Batch) -> Array:
+    return target_sums(bins.numbers(batch.x), targets[batch.ids], bins.count)

@@ -1,4 +1,4 @@
-"""The least-squares normal transform: regress splits of the classes on the features.
+"""The least-squares normal transform: regress splits of the classes, or continuous targets, on the features.
 
 A split's target is a sum of one-hot targets, so its filter is the same sum of the classes' filters. One regression
 on the classes therefore serves every split, and the transform is kept as two thin factors.
@@ -12,15 +12,38 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pixhop.arrays import Array, Integers
-from pixhop.learn.ridge import GroupSums, Ridge, most_influential
+from pixhop.learn.ridge import GroupSums, Ridge, best_penalty, most_influential
 from pixhop.model.affine import Affine
 from pixhop.sources.source import Batch, Source
 from pixhop.sources.statistics import Moments, principal_axes
 
 
+@dataclass(frozen=True)
+class Regression:
+    """All that least squares needs to know of the columns and the targets."""
+
+    moments: Moments  # of the columns
+    covariance: Array  # columns x targets
+    means: Array  # of the targets
+    variances: Array
+    rank: int  # the most dimensions that the targets span
+
+    @classmethod
+    def of(cls, joint: Moments, width: int) -> Self:
+        """From the moments of rows that hold `width` columns and then the targets."""
+        moments = Moments(joint.count, joint.mean[:width], joint.scatter[:width, :width])
+        covariance, variances = joint.scatter[:width, width:] / joint.count, joint.scatter.diagonal() / joint.count
+        return cls(moments, covariance, joint.mean[width:], variances[width:], len(joint.mean) - width)
+
+    def narrowed(self, columns: Integers) -> Self:
+        count, mean, scatter = self.moments.count, self.moments.mean, self.moments.scatter
+        moments = Moments(count, mean[columns], scatter[np.ix_(columns, columns)])
+        return replace(self, moments=moments, covariance=self.covariance[columns])
+
+
 @dataclass
 class NormalEquations:
-    """All that the transform needs to know of the rows."""
+    """The sums of labelled rows, which merge with `+`."""
 
     moments: Moments
     groups: GroupSums
@@ -37,10 +60,10 @@ class NormalEquations:
     def __add__(self, other: Self) -> Self:
         return type(self)(self.moments + other.moments, self.groups + other.groups)
 
-    def narrowed(self, columns: Integers) -> Self:
-        count, mean, scatter = self.moments.count, self.moments.mean, self.moments.scatter
-        moments = Moments(count, mean[columns], scatter[np.ix_(columns, columns)])
-        return type(self)(moments, GroupSums(self.groups.counts, self.groups.sums[:, columns]))
+    def regression(self) -> Regression:
+        """With one-hot targets, which sum to 1 and so span one dimension fewer than there are groups."""
+        shares = self.groups.shares
+        return Regression(self.moments, self.groups.covariance, shares, shares * (1 - shares), len(shares) - 1)
 
 
 class Factors(NamedTuple):
@@ -50,7 +73,7 @@ class Factors(NamedTuple):
     mean: Array
     projection: Array  # inputs x rank
     mixing: Array  # rank x splits
-    shares: Array  # of the rows, on the side of each split that is marked 1
+    shares: Array  # the targets' means: for a split, the share of the rows on its side that is marked 1
 
     def affines(self) -> tuple[Affine, Affine]:
         first = replace(Affine.centred(self.projection, self.mean), columns=self.columns)
@@ -61,32 +84,35 @@ class Factors(NamedTuple):
 class SplitLnt:
     """The paper's transform. It has one feature for each split of the classes in two."""
 
-    penalty: float = 1e-3
+    penalty: float | None = 1e-3  # None chooses it by generalised cross-validation
     max_splits: int = 512
     rank: int | None = None  # of the truncated SVD; past classes - 1 there is nothing to cut
     inputs: int | None = None  # how many columns the filters may read
 
     def fit(self, train: Source, classes: int, seed: int) -> tuple[Affine, ...]:
         equations = train.reduce(partial(NormalEquations.of, classes))
-        return self.solve(equations, class_splits(classes, self.max_splits, seed)).affines()
+        factors, _ = self.solve(equations.regression(), class_splits(classes, self.max_splits, seed))
+        return factors.affines()
 
-    def solve(self, equations: NormalEquations, splits: Array) -> Factors:
-        columns: Integers = np.arange(len(equations.moments.mean))
-        gains, projection, mixing = self._factor(equations, splits)
-        if self.inputs is not None and self.inputs < len(columns):
-            columns = most_influential(projection, gains, self.inputs)  # fitted again, to stand in for the rest
-            equations = equations.narrowed(columns)
-            _, projection, mixing = self._factor(equations, splits)
-        return Factors(columns, equations.moments.mean, projection, mixing, splits @ equations.groups.shares)
+    def solve(self, regression: Regression, splits: Array) -> tuple[Factors, float]:
+        """The transform, and its penalty. Each row of `splits` says which targets add up to a feature's."""
+        columns: Integers = np.arange(len(regression.covariance))
+        penalty = self.penalty or best_penalty(regression.moments, regression.covariance, regression.variances)
+        gains, projection, mixing = self._factor(regression, splits, penalty)
+        if self.inputs is None or self.inputs >= len(columns):
+            return Factors(columns, regression.moments.mean, projection, mixing, splits @ regression.means), penalty
+        columns = most_influential(projection, gains, self.inputs)
+        factors, penalty = self.solve(regression.narrowed(columns), splits)  # again, to stand in for the rest
+        return factors._replace(columns=columns), penalty
 
-    def _factor(self, equations: NormalEquations, splits: Array) -> tuple[Array, Array, Array]:
+    def _factor(self, regression: Regression, splits: Array, penalty: float) -> tuple[Array, Array, Array]:
         """The columns' gains, and U Σ and Vᵀ of the paper's equation 9, found without forming the dense matrix."""
-        ridge = Ridge(equations.moments, self.penalty)
-        weights = ridge.solve(equations.groups.covariance)
+        ridge = Ridge(regression.moments, penalty)
+        weights = ridge.solve(regression.covariance)
         basis, small = np.linalg.qr(splits.astype(np.float64))
         reduced = weights @ small.T
         _, axes = principal_axes(reduced.T @ reduced)
-        axes = axes[:, : min(splits.shape[1] - 1, self.rank or len(axes))]
+        axes = axes[:, : min(regression.rank, self.rank or len(axes))]
         return ridge.gains, reduced @ axes, (basis @ axes).T
 
 
