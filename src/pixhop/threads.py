@@ -10,6 +10,7 @@ from functools import cache
 from itertools import islice
 from typing import TypeVar
 
+from pixhop import machine
 from pixhop.errors import require
 
 Item = TypeVar("Item")
@@ -20,15 +21,20 @@ _local = threading.local()
 
 def count() -> int:
     """Threads that the caller may use: its `limited` block's, PIXHOP_THREADS, or every core."""
-    return getattr(_local, "limit", None) or int(os.environ.get("PIXHOP_THREADS") or _cores())
+    return getattr(_local, "limit", None) or int(os.environ.get("PIXHOP_THREADS") or machine.cores())
 
 
 @contextmanager
 def limited(threads: int | None) -> Iterator[None]:
-    """Use this many threads inside the block. None keeps the present count, and -1 takes every core."""
-    require(threads is None or threads == -1 or threads > 0, f"cannot work with {threads} threads")
+    """Use this many threads inside the block, or the present count for None.
+
+    As with scikit-learn's `n_jobs`, -1 takes every core, -2 all but one, and so on.
+    """
+    require(threads != 0, "cannot work with 0 threads")
+    if threads is not None and threads < 0:
+        threads = max(1, machine.cores() + 1 + threads)
     before = getattr(_local, "limit", None)
-    _local.limit = _cores() if threads == -1 else threads or before
+    _local.limit = threads or before
     try:
         yield
     finally:
@@ -78,11 +84,6 @@ def _blas_threads(threads: int) -> AbstractContextManager[object]:
     from threadpoolctl import threadpool_limits
 
     return threadpool_limits(threads, user_api="blas")
-
-
-@cache
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache

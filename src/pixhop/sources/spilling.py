@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from pixhop import threads
+from pixhop import machine, threads
 from pixhop.arrays import Array
 from pixhop.data.lazy import DiskArray
 from pixhop.errors import PixhopError
@@ -68,7 +68,7 @@ class SpillingSource(Source):
 @contextmanager
 def spilling(memory: int | None, usual: int) -> Iterator[partial[SpillingSource]]:
     """Makes sources from parts. Training may take `memory`; without it, they keep up to `usual` bytes."""
-    room = min(usual, psutil.virtual_memory().available // 2) if memory is None else memory
+    room = min(usual, machine.available_memory() // 2) if memory is None else memory
     with ExitStack() as cleanup:
         yield partial(SpillingSource, store=Store(room, memory is not None, cleanup))
 
