@@ -1,9 +1,10 @@
 """Reaching a Dask scheduler, or starting a local one."""
 
 import logging
+import os
 import signal
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -54,6 +55,7 @@ def _local(memory: int | None) -> Iterator[Any]:
     # Workers spill what passes their limit. One that paused there might never go on.
     only_spill = {"distributed.worker.memory.pause": False, "distributed.worker.memory.terminate": False}
     with (
+        _environment_kept() as restore_environment,
         tempfile.TemporaryDirectory(prefix="pixhop-") as folder,
         dask.config.set(only_spill, temporary_directory=folder),
         LocalCluster(
@@ -68,7 +70,29 @@ def _local(memory: int | None) -> Iterator[Any]:
         Client(workers, set_as_default=False) as client,
     ):
         client.run(_ignore_ctrl_c)
+        restore_environment()
         yield client
+
+
+@contextmanager
+def _environment_kept() -> Iterator[Callable[[], None]]:
+    """Whenever Dask starts a worker, it sets OMP_NUM_THREADS=1 and the like in this process too, and leaves them."""
+    import dask
+
+    names = [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED"]
+    before = {name: os.environ.get(name) for name in names}
+
+    def restore() -> None:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+    try:
+        yield restore
+    finally:
+        restore()
 
 
 def _ignore_ctrl_c() -> None:

@@ -3,7 +3,9 @@ import pytest
 import xgboost
 from scipy.special import softmax
 from sklearn.datasets import load_digits
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from pixhop import threads
 from pixhop.learn.heads.boosting import TreePlan
 from pixhop.learn.heads.calibration import calibrated
 from pixhop.sources.source import Source
@@ -72,3 +74,14 @@ def test_trees_keep_the_weights_that_lift_a_rare_class():
     table = random.normal(size=(4000, 1)).astype(np.float32)
     trees, _ = TreePlan(depth=1, iterations=30).fit(Source.of(table, labels), None, 2, 0)
     assert softmax(scores_of(trees, table, 2), axis=1)[:, 1].mean() == pytest.approx(0.2 / 1.19, abs=0.02)
+
+
+def test_xgboost_gets_our_threads_after_dask_has_limited_openmp_to_one(monkeypatch):
+    def openmp_threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "openmp"}
+
+    seen = []
+    monkeypatch.setattr("pixhop.progress.track", lambda steps, _: seen.append(openmp_threads()) or steps)
+    with threadpool_limits(1, user_api="openmp"), threads.limited(2):
+        TreePlan(depth=1, iterations=1).fit(train, None, 10, 0)
+        assert (seen, openmp_threads()) == ([{2}], {1})

@@ -1,6 +1,7 @@
 """On real scheduler and worker processes, all on loopback."""
 
 import json
+import os
 import pickle
 import socket
 import subprocess
@@ -147,11 +148,14 @@ def test_an_unreachable_scheduler_is_one_line(monkeypatch, capfd, tmp_path):
     assert f"cannot reach a Dask scheduler at {address}" in line
 
 
-def test_a_local_cluster_listens_on_loopback_only_and_ends():
-    me = psutil.Process()
+def test_a_local_cluster_listens_on_loopback_only_and_leaves_nothing_behind(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    me, environment = psutil.Process(), {name: value for name, value in os.environ.items() if "DASK" not in name}
     before = set(me.children(recursive=True))
     with pixhop.threads.limited(1), dask_connection.connected("local") as cluster:
         assert list(cluster.each(abs, [-1, 2])) == [1, 2]
+        assert list(cluster.each(os.getenv, ["OMP_NUM_THREADS"])) == ["1"]
+        assert {name: value for name, value in os.environ.items() if "DASK" not in name} == environment
         workers = [child for child in set(me.children(recursive=True)) - before if child.net_connections()]
         sockets = [each for process in [me, *workers] for each in process.net_connections()]
     assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}

@@ -6,12 +6,14 @@ columns are cut into blocks with a booster each, and the boosters take turns at 
 
 import json
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from pixhop import progress, threads
 from pixhop.arrays import Array, Floats, Integers
@@ -23,6 +25,15 @@ from pixhop.sources.source import Batch, Source
 
 _LEAST_TO_STOP = 100  # held-out rows; fewer are soon all right by luck, and would stop the boosting there
 _QUANTILE_ROWS = 4096  # enough to place a few dozen bins, where sketching every row would take seconds
+
+
+@contextmanager
+def _our_thread_count() -> Iterator[None]:
+    """XGBoost caps `nthread` at OMP_NUM_THREADS, which a user's Dask LocalCluster sets to 1 in this process too."""
+    import xgboost  # noqa: F401  Its OpenMP library has to be loaded to be set.
+
+    with threadpool_limits(threads.count(), user_api="openmp"):
+        yield
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -45,6 +56,7 @@ class TreePlan:
     min_child_weight: float = 1.0
     patience: int = 20  # iterations without a new best validation loss before boosting stops
 
+    @_our_thread_count()
     def fit(
         self, train: Source, held: Source | None, classes: int, seed: int, linear: bool = False
     ) -> tuple[Trees | None, Curve]:
