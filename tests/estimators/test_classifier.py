@@ -151,3 +151,13 @@ class OnTables(PixHopClassifier):
 )
 def test_scikit_learns_checks(check):
     getattr(estimator_checks, check)("OnTables", OnTables("fast"))
+
+
+def test_a_loaded_models_classes_are_sorted_and_its_columns_follow(tmp_path):
+    model = linear_model(classes=("2mm", "5mm", "10mm"))
+    save(model, tmp_path / "m.pixhop")
+    loaded, pictures = pixhop.load(tmp_path / "m.pixhop"), noise(model, 20)
+    assert loaded.classes_.tolist() == ["10mm", "2mm", "5mm"]
+    for batch in pictures, pictures[:1]:
+        np.testing.assert_allclose(loaded.predict_proba(batch), model(batch)[:, [2, 0, 1]], atol=1e-6)
+    assert loaded.predict(pictures).tolist() == [model.head.classes[best] for best in model(pictures).argmax(axis=1)]

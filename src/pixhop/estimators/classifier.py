@@ -102,6 +102,7 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
             split = split_of(as_pictures(X, self.image_shape, cluster=cluster), labels, groups, cluster)
             model = train(split, tuple(classes.tolist()), options, cluster=cluster).model
         self.model_, self.classes_ = with_image_shape(model, self.image_shape), classes
+        self._columns = np.arange(len(classes))
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -112,11 +113,11 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         if type(X) is np.ndarray and X.dtype == np.uint8 and preparation.white == 255:
             pixels = X[..., None] if X.ndim == 3 else X
             if pixels.shape == (1, *preparation.shape):
-                return self.model_(pixels)
+                return self.model_(pixels).take(self._columns, axis=1)
         client = self.client if dask_cluster.is_dask_array(X) else None
         with threads.limited(self.n_jobs), dask_connection.connected(client) as cluster:
             pictures = pictures_for(preparation, X, self.image_shape, cluster)
-            return inference.outputs(self.model_, pictures, cluster)
+            return inference.outputs(self.model_, pictures, cluster).take(self._columns, axis=1)
 
     def predict(self, X: Any) -> Array:
         numbers = self.predict_proba(X).argmax(axis=1)
@@ -132,7 +133,8 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         """A fitted classifier, with the parameters that the model remembers."""
         assert model.preparation
         classifier = remembered(cls, model, crop=model.preparation.crop)
-        classifier.classes_ = np.array(model.head.classes)
+        # A model may list 2mm before 10mm, and scikit-learn's metrics assume that the columns are in sorted order.
+        classifier.classes_, classifier._columns = np.unique(np.array(model.head.classes), return_index=True)
         return classifier
 
     def __getstate__(self) -> dict[str, Any]:
