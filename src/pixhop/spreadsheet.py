@@ -3,7 +3,11 @@
 import csv
 import io
 import re
+import sys
 from collections.abc import Iterable
+from pathlib import Path
+
+from pixhop.files import write_text
 
 # Text that already starts with quotes before such a sign gets one more, so that `unguarded` is an exact inverse.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r\n])")
@@ -12,6 +16,15 @@ _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r\n])")
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
     """Rows as CSV lines. Text that a spreadsheet would take for a formula gets a leading quote."""
     return "".join(map(_line, rows))
+
+
+def csv_encoding() -> str:
+    """UTF-8. Excel knows it only by a byte order mark, which would trip the tools of other systems."""
+    return "utf-8-sig" if sys.platform == "win32" else "utf-8"
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    write_text(path, csv_text(rows), csv_encoding())
 
 
 def unguarded(cell: str) -> str:

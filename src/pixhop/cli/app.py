@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import glob
 import pkgutil
 import signal
 import sys
@@ -14,7 +15,7 @@ import typer
 
 from pixhop import __version__, progress
 from pixhop.cli import commands
-from pixhop.cli.output import compiling_announced, complain
+from pixhop.cli.output import compiling_announced, complain, standard_streams
 from pixhop.errors import PixhopError
 
 _FIRST = ["train", "evaluate", "predict", "inspect", "export"]  # --help lists these in the order of their use
@@ -27,11 +28,10 @@ def main() -> NoReturn:
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that `kill` too removes temporary files
     warnings.filterwarnings("ignore", module="PIL")  # what is wrong with a picture, we report ourselves
-    # A file name need not be valid text, nor a class name fit the terminal's encoding.
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    arguments = _wildcards_expanded(sys.argv[1:]) if sys.platform == "win32" else sys.argv[1:]
     try:
-        with compiling_announced():
-            sys.exit(run(sys.argv[1:]))
+        with standard_streams(), compiling_announced():
+            sys.exit(run(arguments))
     except Exception as error:
         if sys.flags.dev_mode:
             raise
@@ -61,6 +61,15 @@ def run(arguments: Sequence[str]) -> int:
     if code == _INTERRUPTED:
         return _failed("interrupted", code)
     return (code or 0) if arguments else 2
+
+
+def _wildcards_expanded(arguments: Sequence[str]) -> list[str]:
+    """Windows's shells leave * and ? to the program. Brackets are ordinary there, as in photo[1].jpg."""
+    expanded = []
+    for argument in arguments:
+        matches = glob.glob(argument.replace("[", "[[]")) if {"*", "?"} & set(argument) else []  # noqa: PTH207
+        expanded += sorted(matches) or [argument]
+    return expanded
 
 
 def _application() -> typer.Typer:

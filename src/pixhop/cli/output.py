@@ -1,15 +1,43 @@
 """Results go to stdout, and everything else to stderr."""
 
+import io
 import json
 import logging
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
+
+from pixhop.spreadsheet import csv_encoding
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 _MOST_WARNINGS = 20
+
+
+@contextmanager
+def standard_streams() -> Iterator[None]:
+    """Keep stdout and stderr from ending a command in a traceback, whatever they are connected to."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # closed, as by >&-
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+    # A file name need not be valid text, nor a class name fit the terminal's encoding.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        yield
+    finally:
+        try:
+            sys.stdout.flush()
+        except OSError:  # a full disk or a broken pipe, which Python would report again as it exits
+            with suppress(OSError):
+                sys.stdout.close()
+
+
+def start_csv() -> None:
+    """Make stdout UTF-8 for CSV. Redirected on Windows, it is in a code page that lacks most letters."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding=csv_encoding(), errors="backslashreplace")
 
 
 def show(result: Mapping[str, Any], as_json: bool, lines: Iterable[str]) -> None:

@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -34,9 +35,15 @@ Runner: TypeAlias = Callable[[Pixels], Results]
 
 def compiler() -> list[str]:
     """$CC with $CFLAGS, as make reads them."""
-    command = shlex.split(os.environ.get("CC") or "cc")
+    named = os.environ.get("CC") or "cc"
+    command = [named] if shutil.which(named) else _words(named)  # a path may hold spaces
     require(command and shutil.which(command[0]), "--verify needs a C compiler: install one, or name it in CC")
-    return [*command, *shlex.split(os.environ.get("CFLAGS", _FLAGS))]
+    return [*command, *_words(os.environ.get("CFLAGS", _FLAGS))]
+
+
+def _words(line: str) -> list[str]:
+    """Split as a shell would, except that on Windows a backslash is part of a path."""
+    return shlex.split(line.replace("\\", "\\\\") if sys.platform == "win32" else line)
 
 
 @contextmanager

@@ -46,10 +46,9 @@ def command(
     from pixhop.cluster.clustering import cluster
     from pixhop.data.loading import load_dataset
     from pixhop.data.pictures import Pictures
-    from pixhop.files import write_text
     from pixhop.reduce.agreement import agreement
     from pixhop.report.contact_sheets import write_sheets
-    from pixhop.spreadsheet import csv_text
+    from pixhop.spreadsheet import write_csv
 
     dataset = load_dataset(data, label_column=label_column, tables=True, every_row=True)
     warn(*dataset.problems)
@@ -70,6 +69,6 @@ def command(
         if isinstance(inputs, Pictures):
             write_sheets(output, inputs, clustering)
         rows = zip(names, clustering.clusters.tolist(), strict=True)
-        write_text(output / _ASSIGNMENTS, csv_text([(heading, "cluster"), *rows]))
+        write_csv(output / _ASSIGNMENTS, [(heading, "cluster"), *rows])
         lines.append(f"Wrote {output}")
     show(result, as_json, lines)

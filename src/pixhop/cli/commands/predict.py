@@ -11,7 +11,7 @@ import typer
 
 from pixhop import dask_cluster, dask_connection
 from pixhop.cli.options import Dask, Json, ModelFile, Threads
-from pixhop.cli.output import complain, printable, show
+from pixhop.cli.output import complain, printable, show, start_csv
 from pixhop.cli.paths import check_output, load_classifier
 from pixhop.spreadsheet import csv_text
 
@@ -59,6 +59,8 @@ def command(
         check_output(explain / _EXPLANATION)
     cluster = context.with_resource(dask_connection.connected(dask))
     columns = ["path", "label", "confidence", "error", *(["explanation"] if explain else [])]
+    if as_csv:
+        start_csv()
     for number, row in enumerate(_rows(model, paths, min_confidence, explain, cluster)):
         if "error" in row:
             failed = True
