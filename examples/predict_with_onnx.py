@@ -18,10 +18,25 @@ classes, preparation = json.loads(metadata["classes"]), json.loads(metadata["pre
 height, width, channels = (preparation[key] for key in ("height", "width", "channels"))
 resize = ImageOps.fit if preparation["crop"] else Image.Image.resize
 
+
+def read(path):
+    """The picture as training saw it: upright, with 8 bits, and with white behind whatever is transparent."""
+    with Image.open(path) as file:
+        if not file.mode.startswith(("I", "F")) and any(";16" in str(tile.args) for tile in file.tile):
+            sys.exit(f"{path}: Pillow drops half the bits of 16-bit colour: read it with a library such as OpenCV")
+        picture = ImageOps.exif_transpose(file)
+    if picture.mode.startswith(("I", "F")):  # 16-bit or float, which convert() would clip at 255
+        values, black, white = np.asarray(picture, np.float32), preparation.get("black", 0), preparation["white"]
+        if white == 255:  # the model learned from 8-bit pictures, so this one brings its own range
+            white = next((usual for usual in (1, 255, 4095) if values.max() <= usual), 65535)
+        scaled = (values - black) * (255 / (white - black))
+        picture = Image.fromarray(scaled.round().clip(0, 255).astype(np.uint8))
+    opaque = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+    return opaque.convert("L" if channels == 1 else "RGB")
+
+
 for path in paths:
-    with Image.open(path) as picture:
-        upright = ImageOps.exif_transpose(picture).convert("L" if channels == 1 else "RGB")
     # Pillow's BILINEAR is within one level of the rule that the model was trained with.
-    pixels = np.asarray(resize(upright, (width, height), Image.Resampling.BILINEAR))
+    pixels = np.asarray(resize(read(path), (width, height), Image.Resampling.BILINEAR))
     ((probabilities,),) = session.run(None, {"pictures": pixels.reshape(1, height, width, channels)})
     print(path, classes[probabilities.argmax()], f"{probabilities.max():.3f}", sep="\t")

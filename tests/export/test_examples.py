@@ -4,9 +4,17 @@ import re
 import runpy
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pytest
+from handmade import linear_model
+from PIL import Image
+
 from pixhop.cli import app
+from pixhop.data.given import as_pictures
+from pixhop.export.onnx import onnx_bytes
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ("draw_parts.py", "train_in_python.py", "predict_with_onnx.py")
@@ -27,3 +35,29 @@ def test_the_examples(tmp_path, monkeypatch, capsys):
     printed = capsys.readouterr().out
     assert float(re.search(r"accuracy +([\d.]+)", printed)[1]) > 0.9
     assert "parts/nut/0000.png\tnut\t" in printed
+
+
+GREY = np.random.default_rng(0).integers(0, 256, (12, 16), dtype=np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("values", "white"),
+    [
+        (np.dstack([GREY, GREY[::-1], GREY[:, ::-1], GREY[::-1, ::-1]]), 255),
+        (np.dstack([np.zeros_like(GREY), GREY]), 255),
+        (GREY * np.uint16(16), 4095),
+        (GREY * np.uint16(257), 65535),
+        (GREY * np.uint16(257), 255),
+        (GREY / np.float32(255), 1),
+    ],
+    ids=["colour with alpha", "grey with alpha", "12 bits", "16 bits", "16 bits for a model of 8", "float"],
+)
+def test_the_onnx_example_reads_pictures_as_pixhop_does(tmp_path, monkeypatch, values, white):
+    model = linear_model()
+    preparation = replace(model.preparation, white=white)
+    graph, picture = tmp_path / "m.onnx", tmp_path / ("a.tif" if values.dtype.kind == "f" else "a.png")
+    graph.write_bytes(onnx_bytes(replace(model, preparation=preparation), "model"))
+    Image.fromarray(values).save(picture)
+    monkeypatch.setattr(sys, "argv", ["", str(graph), str(picture)])
+    pixels = runpy.run_path(str(ROOT / "examples/predict_with_onnx.py"))["pixels"]
+    np.testing.assert_allclose(pixels, as_pictures([picture]).prepared(preparation)[0], atol=1)
