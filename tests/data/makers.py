@@ -38,6 +38,10 @@ def class_files(rows=range(12), pattern="{name}/{row}.png"):
     return {pattern.format(name=NAMES[row], row=row): saved(PIXELS[row]) for row in rows}
 
 
+def manifest(header="path,label\n", line="{row}.png,{name}\n", rows=range(12)):
+    return header + "".join(line.format(row=row, name=NAMES[row], number=NUMBERS[row]) for row in rows)
+
+
 def write(folder, files):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

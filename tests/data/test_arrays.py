@@ -58,7 +58,7 @@ def test_paths(tmp_path, container):
 
 @pytest.mark.parametrize(("white", "dark"), [(255, 1.0), (255, 9.0), (65535, np.uint16(771))])
 def test_the_range_is_never_guessed_from_the_batch(white, dark):
-    prepared = as_pictures(np.full((1, 8, 8), dark), white=white).prepared(replace(GREY, white=white))
+    prepared = as_pictures(np.full((1, 8, 8), dark)).prepared(replace(GREY, white=white))
     assert (prepared == int(dark) * 255 // white).all()
 
 
@@ -69,10 +69,8 @@ def test_the_range_is_never_guessed_from_the_batch(white, dark):
         (PIXELS * np.uint16(257), 255, r"fitted on 0\.\.255"),
         (PIXELS / 255, 255, r"lie in 0\.\.1"),
         (PIXELS // 16, 16, "as floats"),
-        (np.rint(PIXELS / 255 * 16), 255, r"lie in 0\.\.16"),
         (PIXELS / 128 - 1, None, "negative"),
         (PIXELS * np.nan, 255, "NaN"),
-        (PIXELS * 1e6, None, "16 bits"),
         (PIXELS.reshape(12, 64), None, "image_shape"),
         (np.dstack([PIXELS[0]] * 3), None, "one colour picture"),
         (PIXELS[:, :0], None, "pixels"),
@@ -84,7 +82,7 @@ def test_the_range_is_never_guessed_from_the_batch(white, dark):
 )
 def test_refused(given, white, message):
     with pytest.raises(PixhopError, match=message):
-        as_pictures(given, white=white).prepared(replace(GREY, white=white or 255))
+        as_pictures(given).prepared(replace(GREY, white=white or as_pictures(given).white))
 
 
 def test_a_files_range_is_checked_even_where_it_has_the_working_size(tmp_path):

@@ -4,6 +4,7 @@ import io
 import pickle
 from dataclasses import replace
 
+import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
@@ -41,10 +42,18 @@ def deep_colour_png(white):
     return png(32, 24, 16, 2, b"".join(b"\0" + row.astype(">u2").tobytes() for row in deep(COLOUR, white)))
 
 
-def deep_colour_tiff(**options):
+def tiff(values, photometric="rgb", **options):
     file = io.BytesIO()
-    tifffile.imwrite(file, deep(COLOUR, 4095), photometric="rgb", **options)
+    tifffile.imwrite(file, values, photometric=photometric, **options)
     return file.getvalue()
+
+
+def deep_colour_tiff(**options):
+    return tiff(deep(COLOUR, 4095), **options)
+
+
+def with_alpha(pixels):
+    return np.dstack([deep(pixels, 4095), INK * np.uint16(65535)])
 
 
 def heic():
@@ -84,6 +93,21 @@ WAYS = {
     "12 bits in 16-bit colour": (lambda: deep_colour_png(4095), COLOUR, 0),
     "12 bits in a colour TIFF": (lambda: deep_colour_tiff(byteorder=">"), COLOUR, 0),
     "12 bits in a compressed colour TIFF": (lambda: deep_colour_tiff(compression="zlib"), COLOUR, 0),
+    "12 bits in an LZW TIFF": (lambda: deep_colour_tiff(compression="lzw", predictor=True), COLOUR, 0),
+    "12 bits in planes": (lambda: tiff(deep(COLOUR, 4095).transpose(2, 0, 1), planarconfig="separate"), COLOUR, 0),
+    "8 bits in planes": (lambda: tiff(COLOUR.transpose(2, 0, 1), planarconfig="separate"), COLOUR, 0),
+    "three grey bands": (lambda: deep_colour_tiff(photometric="minisblack", planarconfig="contig"), COLOUR, 0),
+    "12 bits in an RGBA PNG": (lambda: imagecodecs.png_encode(with_alpha(COLOUR)), ON_WHITE, 0),
+    "12 bits in an RGBA TIFF": (lambda: tiff(with_alpha(COLOUR)), ON_WHITE, 0),
+    "12 bits of grey with alpha": (lambda: imagecodecs.png_encode(with_alpha(GREY)), np.where(INK, GREY, 255), 0),
+    "12 bits in a P6": (lambda: b"P6\n# a\n32 24\n65535\n" + deep(COLOUR, 4095).astype(">u2").tobytes(), COLOUR, 0),
+    "12 bits in a JPEG 2000": (lambda: imagecodecs.jpeg2k_encode(deep(COLOUR, 4095), reversible=True), COLOUR, 0),
+    "white is zero": (lambda: tiff(65535 - deep(GREY, 65535), "miniswhite"), GREY, 0),
+    "deep TIFF, EXIF 3": (lambda: tiff(deep(COLOUR, 4095)[::-1, ::-1], extratags=[(274, 3, 1, 3)]), COLOUR, 0),
+    "float colour TIFF": (lambda: tiff(COLOUR / 255), COLOUR, 0),
+    "AVIF": (lambda: saved(COLOUR, "AVIF", quality=100, subsampling="4:4:4"), COLOUR, 4),
+    "white ink on nothing": (lambda: saved(np.dstack([0 * COLOUR + 255, INK * np.uint8(255)])), ~INK * 255, 0),
+    "an unused alpha channel": (lambda: saved(np.dstack([COLOUR, 0 * GREY])), COLOUR, 0),
     "float TIFF": (lambda: saved(np.float32(GREY / 255), "TIFF"), GREY, 0),
 }
 
@@ -96,6 +120,13 @@ def test_saved_any_way(tmp_path, way):
     assert np.abs(fresh[0].astype(int) - np.atleast_3d(expected)).max() <= tolerance
     assert pictures.shape == (24, 32, np.atleast_3d(expected).shape[2])
     assert np.array_equal(pictures.prepared(replace(WHOLE, white=pictures.white)), fresh)
+
+
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16])
+def test_many_bands_are_refused_as_such(tmp_path, kind):
+    write(tmp_path, {"a.tif": tiff(np.ones((24, 32, 13), kind), "minisblack", planarconfig="contig")})
+    with pytest.raises(PixhopError, match="13 bands"):
+        as_pictures([tmp_path / "a.tif"]).prepared(WHOLE)
 
 
 def test_grey_saved_as_colour_is_the_same_picture(tmp_path):

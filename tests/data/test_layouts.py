@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import tarfile
 import unicodedata
 import zipfile
 
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from data.makers import NAMES, NUMBERS, PIXELS, class_files, idx, npz, rows_of, saved, tarred, write, zipped
+from data.makers import NAMES, NUMBERS, PIXELS, class_files, idx, manifest, npz, rows_of, saved, tarred, write, zipped
 
 from pixhop import PixhopError
 from pixhop.data.loading import load_dataset
@@ -37,10 +38,6 @@ def split_files(train="train", validation="val", test="test", pattern="{name}/{r
     return {path: file for rows, split in parts for path, file in class_files(rows, f"{split}/{pattern}").items()}
 
 
-def manifest(header="path,label\n", line="{row}.png,{name}\n", rows=ALL):
-    return header + "".join(line.format(row=row, name=NAMES[row]) for row in rows)
-
-
 def pixel_csv(header, rows=ALL, line=lambda label, pixels: [label, *pixels], delimiter=","):
     lines = [header] * bool(header) + [line(NUMBERS[row], PIXELS[row].ravel().tolist()) for row in rows]
     return "".join(delimiter.join(map(str, cells)) + "\n" for cells in lines)
@@ -62,12 +59,28 @@ def idx_files(prefix, rows, dash="-", ending="", packed=False):
     }
 
 
+def one_hot(rows):
+    ticks = ("1, 0, 0", "0, 1, 0", "0, 0, 1")
+    return ROBOFLOW + "".join(f"{row}.png, 0, {ticks[NUMBERS[row]]}\n" for row in rows)
+
+
+def in_two(one, other, pattern="{name}/{row}.png"):
+    return class_files(FIRST, f"{one}/{pattern}") | class_files(range(6, 12), f"{other}/{pattern}")
+
+
+def masks(pattern):
+    return {pattern.format(name=NAMES[row], row=row): MASK for row in ALL}
+
+
 def case(name, files, spec="", labels=NAMES, splits=(ALL, None, None), problems=()):
     return pytest.param(files, spec, labels, splits, list(problems), id=name)
 
 
 THREE = (FIRST, MIDDLE, LAST)
 TWO = (FIRST, None, LAST)
+REST = range(6, 12)
+HALVES = (FIRST, None, REST)
+LEFT = ["ignored"]
 PIXEL_NAMES = [f"pixel{at}" for at in range(64)]
 GRID_NAMES = [f"{y}x{x}" for y in range(1, 9) for x in range(1, 9)]
 MEDMNIST = {
@@ -76,6 +89,11 @@ MEDMNIST = {
     for key, array in (("images", PIXELS), ("labels", np.array(NUMBERS)[:, None]))
 }
 KERAS = {"x_train": PIXELS[:6], "y_train": NUMBERS[:6], "x_test": PIXELS[9:], "y_test": NUMBERS[9:]}
+ROBOFLOW = "filename, Unlabeled, cat, dog, eel\n"
+LABEL_STUDIO = "annotation_id,annotator,kind,created_at,id,image,lead_time,updated_at\n"
+IN_PARTS = class_files(FIRST, "part_1/{row}.png") | class_files(range(6, 12), "part_2/{row}.png")
+IN_IMAGES = class_files(pattern="images/{row}.png")
+MASK = saved(np.uint8(PIXELS[0] > 128) * 255)
 CUT = saved(np.tile(PIXELS[0], (8, 8)), "JPEG")[:-400]
 
 CASES = [
@@ -116,6 +134,172 @@ CASES = [
         class_files(FIRST, "train/{name}/{row}.png") | class_files(LAST, "test/{row}.png"),
         splits=(FIRST, None, None),
         problems=["unlabelled"],
+    ),
+    case("eval", split_files(test="eval"), splits=THREE),
+    case("splits in a folder called eval", split_files("eval/train", "eval/dev", "eval/evaluation"), splits=THREE),
+    case("train and holdout", in_two("train", "holdout"), splits=HALVES),
+    case("splits by a word", in_two("signs_train", "SignsTest"), splits=HALVES),
+    case("a test folder beside one that names no split", in_two("photos", "test"), splits=HALVES),
+    case("two folders for one split", in_two("train_1", "train_2")),
+    case("folds", in_two("fold_0", "fold_1")),
+    case("days, wrapped", in_two("2026-03-01", "2026-03-02", "images/{name}/{row}.png")),
+    case("parts in a split", in_two("train/line_a", "train/line_b")),
+    case("parts in a class", class_files(FIRST, "{name}/day1/{row}.png") | class_files(REST, "{name}/day2/{row}.png")),
+    case(
+        "splits in a class",
+        class_files(FIRST, "{name}/train/{row}.png") | class_files(REST, "{name}/test/{row}.png"),
+        splits=HALVES,
+    ),
+    case("masks by their ending", class_files(pattern="{name}/{row}.jpg") | masks("{name}/{row}.png"), problems=LEFT),
+    case("masks by their name", class_files() | masks("{name}/{row}_mask.png"), problems=LEFT),
+    case("masks in a folder", class_files() | masks("masks/{row}.png"), problems=LEFT),
+    case(
+        "masks in each class",
+        class_files(pattern="{name}/images/{row}.png") | masks("{name}/masks/{row}.png"),
+        problems=LEFT,
+    ),
+    case("MVTec's masks", split_files() | masks("ground_truth/{name}/{row}_mask.png"), splits=THREE, problems=LEFT),
+    case(
+        "a class called mask",
+        {path.replace("cat", "mask"): file for path, file in class_files().items()},
+        labels=["mask", "dog", "eel"] * 4,
+    ),
+    case("a class in a format that is not read", class_files() | {"owl/0.dcm": bytes(200)}, problems=LEFT),
+    case("labels.csv over parts", IN_PARTS | {"labels.csv": manifest()}),
+    case("any table with a label column", IN_PARTS | {"ann/x.tsv": manifest("file\tclass\n", "{row}\t{name}\n")}),
+    case("two tables that agree", IN_PARTS | {"labels.csv": manifest(), "all.csv": manifest()}),
+    case(
+        "labels for most pictures",
+        IN_PARTS | {"labels.csv": manifest(rows=range(9))},
+        splits=(range(9), None, None),
+        problems=["unlabelled"],
+    ),
+    case("labels for a few", class_files() | {"labels.csv": "path,label\ncat/0.png,dog\n"}, problems=LEFT),
+    case("a table of sizes", class_files() | {"s.csv": manifest("file,size\n", "{row}.png,{number}\n")}, problems=LEFT),
+    case(
+        "a model's guesses",
+        class_files() | {"out/manifest.csv": manifest("path,label,confidence\n", "../{name}/{row}.png,owl,1\n")},
+        problems=LEFT,
+    ),
+    case("a list that numbers the folders", class_files() | {"train.txt": manifest("", "{name}/{row}.png {number}\n")}),
+    case(
+        "lists for the splits",
+        IN_IMAGES
+        | {
+            "train.txt": manifest("", "{row}.png {name}\n", FIRST),
+            "test.txt": manifest("", "{row}.png {name}\n", REST),
+        },
+        splits=HALVES,
+    ),
+    case(
+        "a list with spaces in its paths",
+        class_files(pattern="my pictures/{row}.png") | {"a.txt": manifest("", "my pictures/{row}.png {name}\n")},
+        "a.txt",
+    ),
+    case("a list without endings", IN_IMAGES | {"a.lst": manifest("", "images/{row} {name}\n")}, "a.lst"),
+    case(
+        "paths without endings", IN_IMAGES | {"m.csv": manifest("dir_filePath,y\n", "images/{row},{name}\n")}, "m.csv"
+    ),
+    case("paths from the top", IN_IMAGES | {"ann/m.csv": manifest(line="images/{row},{name}\n")}, "ann/m.csv"),
+    case(
+        "paths in another Unicode form",
+        class_files(pattern="cafe\u0301/e\u0301{row}.PNG") | {"m.csv": manifest(line="caf\xe9/\xe9{row}.png,{name}\n")},
+        "m.csv",
+    ),
+    case("paths of another machine", IN_IMAGES | {"m.csv": manifest(line="C:\\x\\{row}.png,{name}\n")}, "m.csv"),
+    case(
+        "Label Studio's uploads",
+        IN_IMAGES
+        | {"p.csv": manifest(LABEL_STUDIO, "{row},1,{name},2026,{row},/data/upload/3/0a1b2c3d-{row}.png,2,\n")},
+        "p.csv",
+    ),
+    case(
+        "Label Studio's local files",
+        class_files(pattern="a b/{row}.png")
+        | {
+            "p.json": json.dumps(
+                [{"image": f"/data/local-files/?d=a%20b/{row}.png", "choice": NAMES[row]} for row in ALL]
+            )
+        },
+    ),
+    case(
+        "Roboflow's one-hot CSV",
+        in_two("train", "test", "{row}.png")
+        | {"train/_classes.csv": one_hot(FIRST), "test/_classes.csv": one_hot(REST)},
+        splits=HALVES,
+    ),
+    case(
+        "metadata.jsonl",
+        IN_PARTS | {"metadata.jsonl": manifest("", '{{"file_name": "{row}.png", "label": "{name}"}}\n')},
+    ),
+    *(
+        case(
+            f"a metadata.csv over the splits, in {spec!r}",
+            in_two("train", "test", "{row}.png")
+            | {
+                "metadata.csv": manifest("file_name,label\n", "train/{row}.png,{name}\n", FIRST)
+                + manifest("", "test/{row}.png,{name}\n", REST)
+            },
+            spec,
+            splits=HALVES,
+        )
+        for spec in ("", "metadata.csv")
+    ),
+    case(
+        "a metadata.csv in one split",
+        class_files(FIRST, "train/{row}.png")
+        | class_files(REST, "test/{name}/{row}.png")
+        | {"train/metadata.csv": manifest("file_name,label\n", rows=FIRST)},
+        splits=HALVES,
+    ),
+    case(
+        "Kaggle's sample submission",
+        in_two("train_images", "test_images", "{row}.png")
+        | {"train.csv": manifest(rows=FIRST), "sample_submission.csv": manifest(line="{row}.png,cat\n", rows=REST)},
+        splits=(FIRST, None, None),
+        problems=["unlabelled"],
+    ),
+    case(
+        "spellings of a label",
+        LOOSE | {"m.csv": manifest(rows=FIRST) + manifest(rows=REST, header="").replace("dog", "\u200bDOG\xa0")},
+        "m.csv",
+        problems=["spelling"],
+    ),
+    case(
+        "spellings of a number",
+        LOOSE | {"m.csv": manifest("", "{row}.png,{number}\n", FIRST) + manifest("", "{row}.png,{number}.0\n", REST)},
+        "m.csv",
+        ["0", "1", "2"] * 4,
+        problems=["spelling"],
+    ),
+    case(
+        "the letters a and A",
+        LOOSE | {"m.csv": manifest().replace("cat", "a").replace("dog", "A")},
+        "m.csv",
+        ["a", "A", "eel"] * 4,
+    ),
+    case(
+        "R's and Excel's gaps",
+        LOOSE | {"m.csv": manifest() + "0.png,NA\n1.png,#N/A\n"},
+        "m.csv",
+        problems=["unlabelled"],
+    ),
+    case(
+        "the CSV of predict",
+        LOOSE | {"m.csv": manifest("path,label,confidence,error\n", "{row}.png,{name},1,\n") + "0.png,unsure,0.3,\n"},
+        "m.csv",
+        problems=["unlabelled"],
+    ),
+    case(
+        "a preview beside shards",
+        {"data/train-0.parquet": parquet(FIRST), "data/eval-0.parquet": parquet(REST), "preview.png": LOOSE["0.png"]},
+        splits=HALVES,
+        problems=LEFT,
+    ),
+    case(
+        "EMNIST",
+        idx_files("emnist-digits-train", ALL) | {"emnist-digits-train-images-idx3-ubyte": idx(PIXELS.swapaxes(1, 2))},
+        labels=NUMBERS,
     ),
     case("no labels", LOOSE, labels=NONE),
     case("no labels, in images/", class_files(pattern="images/{row}.png"), labels=NONE),
@@ -255,8 +439,14 @@ REFUSED = {
     "no such file": ({}, "nothing"),
     "holds no pictures": ({"cat/notes.md": b"#"}, ""),
     "no picture in .* can be read": ({"cat/0.png": b"", "dog/1.png": b"text"}, ""),
-    "two folders for the validation split": (split_files(test="valid"), ""),
     "none of the classes": (class_files(FIRST, "train/{name}/{row}.png") | class_files(LAST, "test/x/{row}.png"), ""),
+    "either could be the classes": (in_two("indoor", "outdoor"), ""),
+    "labels only 3 of 12": (IN_PARTS | {"labels.csv": manifest(rows=range(3))}, ""),
+    "different labels": (LOOSE | {"labels.csv": manifest(), "b.csv": manifest().replace("cat", "owl")}, ""),
+    "line 14 has cat and eel": (LOOSE | {"_classes.csv": one_hot(ALL) + "0.png, 0, 1, 0, 1\n"}, ""),
+    "one class a picture": (LOOSE | {"m.jsonl": '{"file_name": "0.png", "labels": ["a", "b"]}'}, "m.jsonl"),
+    "both a/0.png and b/0.png": (LOOSE | {"m.csv": "path,label\na/0.png,cat\nb/0.png,dog\n"}, "m.csv"),
+    "which encoding": ({"a.zip": zipped({"xxxx/0.png": b""}).replace(b"xxxx", "表面".encode("cp932"))}, "a.zip"),
     "cannot read .*a.zip": ({"a.zip": zipped(class_files())[:-30]}, "a.zip"),
     "another method": ({"a.zip": zipped(class_files(), zipfile.ZIP_BZIP2)}, "a.zip"),
     "cut short": ({"a.tar": tarred(class_files())[:4096]}, "a.tar"),
@@ -330,4 +520,40 @@ def test_links_are_followed_but_not_in_circles(tmp_path):
         (tmp_path / "data" / name).symlink_to(tmp_path / "store" / name)
     (tmp_path / "store/cat/again").symlink_to(tmp_path / "data")
     dataset = load_dataset(tmp_path / "data")
+    assert rows_of(dataset, dataset.train) == list(enumerate(NAMES))
+
+
+def test_a_tar_gives_what_its_folder_gives(tmp_path):
+    data = write(tmp_path / "data", class_files(pattern=".pool/{name}/{row}.png"))
+    (data / "cat").symlink_to(".pool/cat")
+    for row in (row for row in ALL if NAMES[row] != "cat"):
+        link = data / NAMES[row] / f"{row}.png"
+        link.parent.mkdir(exist_ok=True)
+        if row % 2:
+            link.symlink_to(f"../.pool/{NAMES[row]}/{row}.png")
+        else:
+            link.hardlink_to(data / ".pool" / NAMES[row] / link.name)
+    (data / "dog/lost.png").symlink_to("nowhere.png")
+    for packing in "", "gz":
+        with tarfile.open(tmp_path / "a.tar", f"w:{packing}") as archive:
+            archive.add(data, "data")
+        for dataset in load_dataset(data), load_dataset(tmp_path / "a.tar"):
+            assert rows_of(dataset, dataset.train) == list(enumerate(NAMES))
+            assert [problem.kind for problem in dataset.problems] == ["damaged"]
+
+
+def test_a_western_zip_without_utf_8_keeps_its_names(tmp_path):
+    files = {"grxn/xy.png": saved(PIXELS[0]), "rot/1.png": saved(PIXELS[1])}
+    archive = zipped(files).replace(b"grxn/xy", "grün/".encode("cp437") + "表".encode("cp932"))
+    assert load_dataset(write(tmp_path, {"a.zip": archive}) / "a.zip").classes == ("grün", "rot")
+
+
+def test_a_class_that_cannot_be_read_is_named(tmp_path):
+    (problem,) = load_dataset(write(tmp_path, class_files() | {"owl/0.png": b""})).problems
+    assert "all of class owl" in problem.summary
+
+
+def test_a_missing_file_is_not_taken_for_its_namesake(tmp_path):
+    write(tmp_path, class_files() | {"m.csv": manifest(line="{name}/{row}.png,{name}\n") + "dog/0.png,dog\n"})
+    dataset = load_dataset(tmp_path / "m.csv")
     assert rows_of(dataset, dataset.train) == list(enumerate(NAMES))

@@ -39,6 +39,13 @@ def test_downloaded_once_from_the_mirror_that_has_it(served):
     assert (dataset.name, rows_of(dataset, dataset.train)) == ("mnist", list(enumerate(NUMBERS)))
 
 
+def test_a_download_shows_its_progress(served, monkeypatch):
+    bars = []
+    monkeypatch.setattr(named.progress, "track", lambda items, *bar: bars.append(bar) or items)
+    load_dataset("mnist")
+    assert bars == [(f"Downloading {name}", 1) for name in FILES]
+
+
 def test_a_wrong_download_is_not_kept(served, tmp_path):
     write(served, {"train-images-idx3-ubyte.gz": idx(PIXELS[::-1], True)})
     with pytest.raises(PixhopError, match="checksum is wrong"):

@@ -34,7 +34,7 @@ class Split:
 class Problem:
     """Something wrong with the data that does not stop the work."""
 
-    kind: str  # damaged, unlabelled, ignored, unknown-class, leak, two-labels or ungrouped
+    kind: str  # damaged, unlabelled, ignored, spelling, corrected, unknown-class, leak, two-labels or ungrouped
     summary: str
     names: tuple[str, ...]  # every case
 
@@ -111,13 +111,23 @@ def counted(count: int, noun: str = "picture") -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def some(names: Sequence[Label]) -> str:
+    return ", ".join(map(str, names[:4])) + (", ..." if len(names) > 4 else "")
+
+
 def noun_for(inputs: Pictures | Array) -> str:
     return "picture" if isinstance(inputs, Pictures) else "row"
 
 
+def spelling(name: str) -> str:
+    """What the spellings of one label share. Cat and cat are one, as are 3 and 3.0, but the letters A and a are two."""
+    return name if len(name) == 1 and name.isalpha() else _plain(name)
+
+
 def _plain(name: str) -> str:
-    """A name without what file systems and spreadsheets change: case, the form of accents, and padding zeros."""
-    return re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", unicodedata.normalize("NFC", name).strip().casefold())
+    """A name without what file systems and spreadsheets change: case, spaces, the form of accents, padding zeros."""
+    words = unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", name)).casefold().split()
+    return re.sub(r"^(-?)0*(\d+?)(\.0+)?$", r"\1\2", " ".join(words))
 
 
 def _merged(one: Integers, other: Integers) -> Integers:

@@ -2,13 +2,14 @@
 
 import re
 from functools import cache
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from pixhop.arrays import Array, Pixels
 from pixhop.data import limits, ranges
+from pixhop.data.deep import read_deep
 from pixhop.data.storage import File, reading, reason
 from pixhop.errors import PixhopError, import_extra, require
 from pixhop.model.preparation import MAX_PICTURE_PIXELS, check_size, resized
@@ -18,7 +19,8 @@ PHOTO_SIDE = 192  # until its shorter side has this many pixels or twice the wor
 
 # Only these are tried: some of Pillow's other readers start outside programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000", "TGA")
-PICTURE_NAME = re.compile(r"\.(jpe?g|jpe|jfif|mpo|png|bmp|gif|p[bgpn]m|tiff?|webp|avif|jp2|tga|hei[cf]|hif)$", re.I)
+PICTURE_ENDING = r"\.(?:jpe?g|jpe|jfif|mpo|png|bmp|gif|p[bgpn]m|tiff?|webp|avif|jp2|tga|hei[cf]|hif)"
+PICTURE_NAME = re.compile(f"{PICTURE_ENDING}$", re.I)
 _OTHER_NAME = re.compile(
     r"\.(txt|md|jsonl?|xml|[ct]sv|ya?ml|html?|py|np[yz]|parquet|gz|zip|tar|dng|cr2|nef|arw)$", re.I
 )
@@ -26,9 +28,6 @@ _SIGNATURE = re.compile(
     rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|BM....\0\0\0\0|II\*\0|MM\0\*|RIFF....WEBP|P[56]\s+[#\d]", re.S
 )
 _HEIF_SIGNATURE = re.compile(rb"....ftyp(hei[cxms]|hev[cx]|mif1|msf1)", re.S)
-
-# Pillow's names for the layouts of 16-bit colour, and for the same with the bytes swapped. N is the machine's order.
-_OTHER_BYTES = {"RGB;16B": "RGB;16L", "RGB;16L": "RGB;16B", "RGB;16N": f"RGB;16{'B' if np.little_endian else 'L'}"}
 
 # By EXIF orientation: swap the axes, then step along each.
 _TURNS = {2: (0, 1, -1), 3: (0, -1, -1), 4: (0, -1, 1), 5: (1, 1, 1), 6: (1, 1, -1), 7: (1, -1, -1), 8: (1, -1, 1)}
@@ -60,16 +59,18 @@ def is_picture(file: File) -> bool:
 
 
 def decoded(file: File, side: int = PHOTO_SIDE) -> Array:
-    """Height x width x 1 or 3 channels: uint8, or the file's own numbers if it has more than 8 bits."""
+    """Height x width x channels: opaque uint8, or the file's own numbers and alpha if it has more than 8 bits."""
     try:
         require(file.size() <= limits.MAX_PICTURE_BYTES, f"past the limit of {limits.MAX_PICTURE_BYTES >> 20} MiB")
         with file.open() as stream:
+            if deep := read_deep(stream):
+                return _upright(_deep(deep[0], side), deep[1])
             image = _opened(stream)
             check_size(image.height, image.width)
-            size = _photo_size(image, side)
+            size = _photo_size(image.size, side)
             if size:
                 image.draft(None, size)  # JPEG can skip the detail that would be averaged away
-            return _pixels(image, size, _low_bytes(image, stream))
+            return _pixels(image, size, side)
     except UnidentifiedImageError as error:
         raise DamagedPictureError(file.path, "not a picture, or a damaged one") from error
     except Image.DecompressionBombError as error:
@@ -83,22 +84,7 @@ def decoded(file: File, side: int = PHOTO_SIDE) -> Array:
 def from_image(image: Image.Image, side: int = PHOTO_SIDE) -> Array:
     """Like `decoded`, for a picture that is open already. It is left unchanged."""
     check_size(image.height, image.width)
-    return _pixels(image, _photo_size(image, side))
-
-
-def file_bytes(values: Array, white: float) -> Pixels:
-    """A decoded picture as bytes: in the model's range if that was settled on such pictures, or else in its own."""
-    if values.dtype == np.uint8:
-        return values
-    settled = white != 255 if values.dtype.kind == "f" else white > 255
-    return ranges.as_bytes(values, white if settled else own_white(values))
-
-
-def own_white(values: Array) -> float:
-    if values.dtype == np.uint8:
-        return 255.0
-    whites = (255.0, 4095.0, 65535.0)
-    return ranges.white_for(ranges.brightest(values), (1.0, *whites) if values.dtype.kind == "f" else whites)
+    return _pixels(image, _photo_size(image.size, side), side)
 
 
 def _opened(stream: IO[bytes]) -> ImageFile.ImageFile:
@@ -117,66 +103,55 @@ def _formats() -> tuple[str, ...]:
     return tuple(name for name in _FORMATS if name in Image.OPEN)
 
 
-def _photo_size(image: Image.Image, side: int) -> tuple[int, int] | None:
-    shorter = min(image.size)
-    if image.width * image.height <= PHOTO_PIXELS or shorter <= side:
+def _photo_size(size: tuple[int, int], side: int) -> tuple[int, int] | None:
+    (width, height), shorter = size, min(size)
+    if width * height <= PHOTO_PIXELS or shorter <= side:
         return None
-    return round(image.width * side / shorter), round(image.height * side / shorter)
+    return round(width * side / shorter), round(height * side / shorter)
 
 
-def _low_bytes(image: ImageFile.ImageFile, stream: IO[bytes]) -> Array | None:
-    """Pillow keeps the high bytes of 16-bit colour, which leaves little of 12-bit data. This reads the others."""
-
-    def swapped(args: Any) -> Any:
-        if isinstance(args, tuple) and args:
-            return (swapped(args[0]), *args[1:])
-        return _OTHER_BYTES.get(args, args) if isinstance(args, str) else args
-
-    if all(swapped(tile.args) == tile.args for tile in image.tile):
-        return None
-    again = _opened(stream)
-    again.tile = [tile._replace(args=swapped(tile.args)) for tile in again.tile]
-    return np.asarray(again)
-
-
-def _pixels(image: Image.Image, size: tuple[int, int] | None, low_bytes: Array | None = None) -> Array:
+def _pixels(image: Image.Image, size: tuple[int, int] | None, side: int) -> Array:
     image.load()  # first, as the TIFF reader applies the orientation itself and then drops it
-    if low_bytes is not None:
-        values = _deep(np.asarray(image).astype(np.uint16) << 8 | low_bytes, size)
-    elif image.mode.startswith(("I", "F")):
-        values = _deep(np.asarray(image)[..., None], size)
+    if image.mode.startswith(("I", "F")):
+        values = _deep(np.asarray(image)[..., None], side)
     else:
         values = _plain(image)
         if size:
             values = resized(values[None], size[1], size[0])[0]
+    return _upright(values, _orientation(image))
+
+
+def _upright(values: Array, orientation: int) -> Array:
+    """Turned as EXIF says, and with one channel if it is grey."""
     # A look at the middle row settles most colour pictures.
     if values.shape[2] == 3 and _is_grey(values[len(values) // 2]) and _is_grey(values):
         values = values[..., :1]
-    if turn := _TURNS.get(_orientation(image)):
+    if turn := _TURNS.get(orientation):
         values = (values.swapaxes(0, 1) if turn[0] else values)[:: turn[1], :: turn[2]]
     return np.ascontiguousarray(values)
 
 
 def _plain(image: Image.Image) -> Pixels:
-    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-    if image.has_transparency_data:
-        layer = image if image.mode == f"{mode}A" else image.convert(f"{mode}A")
-        image = Image.new(mode, image.size, "white")
-        image.paste(layer, mask=layer)
-    return np.asarray(image if image.mode == mode else image.convert(mode)).reshape(image.height, image.width, -1)
+    mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + "A" * image.has_transparency_data
+    values = np.asarray(image if image.mode == mode else image.convert(mode)).reshape(image.height, image.width, -1)
+    return ranges.as_bytes(values, ranges.BYTES)
 
 
 def _is_grey(values: Array) -> bool:
     return bool((values[..., 1:] == values[..., :1]).all())
 
 
-def _deep(values: Array, size: tuple[int, int] | None) -> Array:
-    own_white(values)  # refuses NaN, negative values and more than 16 bits
-    if size:
+def _deep(values: Array, side: int) -> Array:
+    """In the machine's byte order, without an alpha channel that says nothing, and shrunk if it is a photo."""
+    kind = np.dtype(np.float32) if values.dtype.kind == "f" else values.dtype.newbyteorder("=")
+    require(kind.kind != "f" or np.isfinite(values).all(), "it holds NaN or infinity")
+    if values.shape[2] in (2, 4) and (values[..., -1] == values[0, 0, -1]).all():
+        values = values[..., :-1]
+    if size := _photo_size((values.shape[1], values.shape[0]), side):
         planes = (Image.fromarray(plane.astype(np.float32)) for plane in np.moveaxis(values, 2, 0))
-        shrunk = np.dstack([np.asarray(plane.resize(size, Image.Resampling.BILINEAR)) for plane in planes])
-        return shrunk if values.dtype.kind == "f" else np.rint(shrunk).astype(np.uint16)
-    return values.astype(np.float32 if values.dtype.kind == "f" else np.uint16)
+        values = np.dstack([np.asarray(plane.resize(size, Image.Resampling.BILINEAR)) for plane in planes])
+        values = values if kind.kind == "f" else np.rint(values)
+    return values.astype(kind)
 
 
 def _orientation(image: Image.Image) -> int:

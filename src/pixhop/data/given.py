@@ -14,23 +14,20 @@ from pixhop.data.pictures import Pictures, array_pictures, four_axes
 from pixhop.errors import PixhopError, require
 
 
-def as_pictures(
-    X: Any, image_shape: Sequence[int] | None = None, white: float | None = None, cluster: Cluster | None = None
-) -> Pictures:
+def as_pictures(X: Any, image_shape: Sequence[int] | None = None, cluster: Cluster | None = None) -> Pictures:
     """Pictures from a NumPy or Dask array, or from a list of paths, PIL images or arrays of any sizes.
 
-    Rows that are flat need `image_shape`. When predicting, pass the model's `white`; without it the range is settled
-    from these pictures.
+    Rows that are flat need `image_shape`.
     """
     if isinstance(X, Pictures):
         return X
     if is_dask_array(X) and X.dtype.kind not in "OUS":
-        return array_pictures(DaskArray(four_axes(DaskArray.settled(X, cluster), image_shape), cluster), white)
+        return array_pictures(DaskArray(four_axes(DaskArray.settled(X, cluster), image_shape), cluster))
     if not isinstance(X, np.ndarray) or X.dtype.kind in "OUS":
         X = _array_or_list(X)
         if isinstance(X, list):
-            return listed_pictures(X, white)
-    return array_pictures(four_axes(X, image_shape), white)
+            return listed_pictures(X)
+    return array_pictures(four_axes(X, image_shape))
 
 
 def is_path_or_image(value: Any) -> bool:

@@ -2,29 +2,34 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-import numpy as np
-
 from pixhop.data import named
 from pixhop.data.dataset import Problem
 from pixhop.data.decoding import is_picture
-from pixhop.data.listed import ListedPictures
 from pixhop.data.readers import cifar, idx, sheet
-from pixhop.data.readers.contents import Contents, Part, Request, split_within
-from pixhop.data.readers.folders import read_folders
-from pixhop.data.readers.manifest import manifest_layout, read_manifest
+from pixhop.data.readers.contents import Contents, Request, left_out, split_within
+from pixhop.data.readers.finding import Finder
+from pixhop.data.readers.manifest import listing_of, manifest_columns, read_manifest
 from pixhop.data.readers.npz import read_npz
 from pixhop.data.readers.numbers import read_numbers
 from pixhop.data.readers.parquet import read_parquet
+from pixhop.data.readers.picture_files import TABLE_NAME, read_picture_files
 from pixhop.data.storage import File, Tree, is_archive, listed
 from pixhop.errors import PixhopError, require
 
-_DATA_FILE = re.compile(r"\.(np[yz]|parquet|[ct]sv(\.gz)?)$", re.IGNORECASE)
-
+_DATA_FILE = re.compile(r"\.(np[yz]|parquet|([ct]sv|jsonl)(\.gz)?)$", re.IGNORECASE)
 _MANIFEST = re.compile(r"(labels?|manifest|annotations?|train_?labels)\.csv", re.IGNORECASE)
+# Files that are expected beside pictures. Any other could be a picture that we cannot read.
+_NO_PICTURE = re.compile(
+    r"\.(md|rst|xml|ya?ml|toml|ini|cfg|cff|log|html?|py|ipynb|sh|[ch]|pixhop|onnx|npz|xlsx?|docx?|xmp|aae)$"
+    r"|(^|/)(licen[cs]e|readme|copying|notice|citation)[^/]*$",
+    re.IGNORECASE,
+)
+_MOST_PREVIEWS = 10
 
 
 def read(request: Request, tree: Tree | None = None) -> Contents:
@@ -35,7 +40,7 @@ def read(request: Request, tree: Tree | None = None) -> Contents:
 def is_data_file(path: str) -> bool:
     """Whether a file's name says that it holds a whole set."""
     name = Path(path).name
-    return is_archive(name) or any(pattern.search(name) for pattern in (_DATA_FILE, idx.NAME, cifar.NAME))
+    return is_archive(name) or any(pattern.search(name) for pattern in (_DATA_FILE, TABLE_NAME, idx.NAME, cifar.NAME))
 
 
 def _read(request: Request, tree: Tree | None = None) -> Contents:
@@ -44,24 +49,43 @@ def _read(request: Request, tree: Tree | None = None) -> Contents:
         if spec == "digits" and named.is_named(spec):
             return named.digits(request)
         tree = _tree(spec)
-    if contents := idx.read_idx(tree, request) or cifar.read_cifar(tree, request):
-        return contents
     pictures = {name: file for name, file in tree.items() if is_picture(file)}
-    others = {name: file for name, file in tree.items() if name not in pictures and _DATA_FILE.search(name)}
-    if not pictures:
-        text = {name: file for name, file in tree.items() if file.path == spec and name.endswith((".txt", ".data"))}
-        require(others or text, f"{spec} holds no pictures, and no data in a layout that pixhop reads")
-        return _read_files(others or text, tree, request)
-    metadata = {name: file for name, file in others.items() if Path(name).name == "metadata.csv"}
-    if metadata and all(_has_labels(file, request) for file in metadata.values()):
-        return _read_files(metadata, tree, request, shards=True)
-    contents = read_folders(pictures, request)
-    if not any(len(set(part.labels or ())) > 1 for part in contents.parts.values()):
-        top = min((name.count("/") for name in pictures), default=0)
-        beside = {name: file for name, file in others.items() if name.count("/") <= top and _describes_data(name)}
-        if beside:
-            return _read_files(beside, tree, request)
+    others = {name: file for name, file in tree.items() if name not in pictures}
+    contents = idx.read_idx(others, request) or cifar.read_cifar(others, request)
+    if not contents and not pictures:
+        files = {name: file for name, file in tree.items() if _DATA_FILE.search(name)}
+        text = {name: file for name, file in tree.items() if file.path == spec and _is_text(name)}
+        require(files or text, f"{spec} holds no pictures, and no data in a layout that pixhop reads")
+        return _read_files(files or text, tree, request)
+    if not contents and not (sets := sets_beside(pictures, others)):
+        contents = read_picture_files(pictures, others, request)
+        unread = (file for name, file in others.items() if not (_NO_PICTURE.search(name) or TABLE_NAME.search(name)))
+        contents.problems += left_out(unread, "file", "in no picture format that pixhop reads")
+        return contents
+    contents = contents or _read_files(sets, others, request)
+    contents.problems += left_out(pictures.values(), "picture", "beside the files that hold the data")
     return contents
+
+
+def sets_beside(pictures: Tree, tree: Tree) -> Tree:
+    """The files that hold a whole set, if the pictures beside them are no more than previews."""
+    if len(pictures) > _MOST_PREVIEWS:
+        return {}
+    return {name: file for name, file in tree.items() if _DATA_FILE.search(name) and _holds_set(name, file)}
+
+
+def _holds_set(name: str, file: File) -> bool:
+    if not TABLE_NAME.search(name):
+        return name.lower().endswith(".parquet") or split_within(Path(name).name) is not None
+    return bool(split_within(Path(name).name)) and not manifest_columns(_head(sheet.rows(file)), beside_pictures=True)
+
+
+def _is_text(name: str) -> bool:
+    return bool(TABLE_NAME.search(name)) or name.endswith(".data")
+
+
+def _head(rows: Iterator[sheet.Row]) -> list[sheet.Row]:
+    return list(islice(rows, sheet.HEAD_ROWS))
 
 
 def _tree(spec: str) -> Tree:
@@ -81,17 +105,7 @@ def _same_set(name: str, match: re.Match[str]) -> bool:
     return other is not None and other[1] == match[1]
 
 
-def _describes_data(name: str) -> bool:
-    return bool(_MANIFEST.fullmatch(Path(name).name) or split_within(Path(name).name))
-
-
-def _has_labels(metadata: File, request: Request) -> bool:
-    """Hugging Face's metadata.csv may hold only captions, and then the folders give the classes."""
-    header = next((row.cells for row in islice(sheet.rows(metadata), sheet.HEAD_ROWS) if "file_name" in row.cells), [])
-    return bool(header) and sheet.label_column(dict(enumerate(header)), request.label_column, metadata.path) is not None
-
-
-def _read_files(files: Tree, tree: Tree, request: Request, *, shards: bool = False) -> Contents:
+def _read_files(files: Tree, tree: Tree, request: Request) -> Contents:
     """Files whose names tell their split. Where any does, those that don't (a sample submission) are left out."""
     by_split: dict[str | None, list[File]] = defaultdict(list)
     for name, file in files.items():
@@ -105,37 +119,33 @@ def _read_files(files: Tree, tree: Tree, request: Request, *, shards: bool = Fal
             found.append(Contents({}, problems=[Problem("ignored", "left out files whose names tell no split", names)]))
     for split, group in by_split.items():
         paths, several = [Path(file.path) for file in group], request.several_sets(group[0], group[-1])
-        if all(path.suffix.lower() == ".parquet" for path in paths):
+        if all(path.suffix.lower() == ".parquet" and path.stem != "metadata" for path in paths):
             require(len({path.parent for path in paths}) == 1, several)
             found.append(read_parquet(group, request, split or "train"))
         else:
-            require(shards or len({path.name for path in paths}) == 1, several)
-            wanted = group if shards else [request.one_copy(group)]
-            found.extend(_read_file(file, tree, request, split or "train") for file in wanted)
-    return _joined(found, request)
+            require(len({path.name for path in paths}) == 1, several)
+            found.append(_read_file(request.one_copy(group), tree, request, split))
+    return _gathered(found, request)
 
 
-def _read_file(file: File, tree: Tree, request: Request, split: str) -> Contents:
+def _read_file(file: File, tree: Tree, request: Request, split: str | None) -> Contents:
     if file.path.lower().endswith((".npz", ".npy")):
-        return read_npz(file, request, split)
+        return read_npz(file, request, split or "train")
     rows = sheet.rows(file)
-    head = list(islice(rows, sheet.HEAD_ROWS))
+    head = _head(rows)
     require(head, f"{file.path} is empty")
-    if layout := manifest_layout(head):
-        return read_manifest(file, chain(head, rows), layout, tree, request, split)
-    return read_numbers(file.path, head, chain(head, rows), request, split)
+    if columns := manifest_columns(head):
+        listing = listing_of(file.path, chain(head, rows), columns, request.label_column)
+        return read_manifest(file, listing, Finder(tree), request, split)
+    return read_numbers(file.path, head, chain(head, rows), request, split or "train")
 
 
-def _joined(found: list[Contents], request: Request) -> Contents:
-    joined = Contents({})
+def _gathered(found: list[Contents], request: Request) -> Contents:
+    gathered = Contents({})
     for contents in found:
-        joined.classes = joined.classes or contents.classes
-        joined.problems += contents.problems
+        gathered.classes = gathered.classes or contents.classes
+        gathered.problems += contents.problems
         for split, part in contents.parts.items():
-            if earlier := joined.parts.get(split):
-                if not isinstance(earlier.inputs, ListedPictures) or not isinstance(part.inputs, ListedPictures):
-                    raise PixhopError(f"{request.spec} holds two sets for the {split} split: name one")
-                items = np.concatenate([earlier.inputs.items, part.inputs.items])
-                part = Part(ListedPictures(items), [*(earlier.labels or ()), *(part.labels or ())])
-            joined.parts[split] = part
-    return joined
+            if gathered.parts.setdefault(split, part) is not part:
+                raise PixhopError(f"{request.spec} holds two sets for the {split} split: name one")
+    return gathered

@@ -4,18 +4,14 @@ import math
 import os
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from pixhop import threads
 from pixhop.arrays import Array, Integers
 from pixhop.dask_cluster import Cluster, is_dask_array
 from pixhop.errors import require
-
-_BLOCK_BYTES = 32 << 20
 
 
 @dataclass(frozen=True)
@@ -49,14 +45,6 @@ class DiskArray:
                 require(read == (stop - start) * size, f"{self.path} was cut short while it was in use")
         return output
 
-    @cached_property
-    def extremes(self) -> Array:
-        """The least and the greatest value."""
-        step = max(1, _BLOCK_BYTES // (math.prod(self.shape[1:]) * self.dtype.itemsize))
-        blocks = (self[np.arange(span.start, span.stop)] for span in threads.spans(len(self), step))
-        found = np.array([(block.min(), block.max()) for block in blocks])
-        return np.array([found.min(), found.max()])
-
 
 class DaskArray:
     """A Dask array. On a cluster its chunks are computed once, and stay with the workers."""
@@ -76,11 +64,6 @@ class DaskArray:
 
     def __getitem__(self, rows: Integers) -> Array:
         return computed(self.chunked[rows], self._cluster)
-
-    @cached_property
-    def extremes(self) -> Array:
-        """The least and the greatest value."""
-        return computed(np.stack([self.chunked.min(), self.chunked.max()]), self._cluster)
 
 
 def computed(values: Any, cluster: Cluster | None) -> Any:

@@ -25,13 +25,18 @@ Item: TypeAlias = File | Image.Image | Array
 _ARRAY_OVERHEAD = 400
 _TASK_PICTURES = 16
 
-_FACTS = np.dtype([("shape", np.int32, 3), ("white", np.float32), ("fingerprint", np.int64)])
+_FACTS = np.dtype([("shape", np.int32, 3), ("fingerprint", np.int64), ("type", "S1"), ("levels", ranges.LEVELS)])
+_BYTES, _INTEGERS, _FLOATS = b"B", b"i", b"f"  # a picture's type, as NumPy abbreviates it
+
+
+class _OtherScaleError(DamagedPictureError):
+    """A picture's values lie far outside the model's range."""
 
 
 @dataclass(eq=False)
 class ListedPictures(Pictures):
     items: Array  # of Item
-    known_white: float | None = None
+    levels: Array | None = None  # of a sample of the deep pictures in the whole scanned set, which every part keeps
     facts: Array | None = None  # of _FACTS, once scanned
     kept: Array | None = None  # what the scan decoded, or None in its place
 
@@ -41,7 +46,7 @@ class ListedPictures(Pictures):
     def __reduce__(self) -> tuple[Any, ...]:
         """Paths become absolute, as another process may work in another folder."""
         items = (File(str(Path(item.path).absolute())) if type(item) is File else item for item in self.items)
-        return ListedPictures, (np.fromiter(items, object, len(self)), self.known_white, self.facts)
+        return ListedPictures, (np.fromiter(items, object, len(self)), self.levels, self.facts)
 
     @property
     def shape(self) -> Shape:
@@ -50,15 +55,15 @@ class ListedPictures(Pictures):
         return int(height), int(width), int(shapes[:, 2].max())
 
     @property
-    def white(self) -> float:
-        if self.known_white is None:
-            whites = self._facts()["white"]
-            # A few deep files among ordinary ones are not one sensor's, and each keeps its own range.
-            strays = 2 * np.count_nonzero(whites) < len(whites) and not isinstance(
-                self.items[whites.argmax()], np.ndarray
-            )
-            self.known_white = 255.0 if strays or not whites.any() else float(whites.max())
-        return self.known_white
+    def range(self) -> ranges.Range:
+        facts = self._facts()
+        deep = np.flatnonzero(facts["type"] != _BYTES)
+        if len(deep) and isinstance(self.items[deep[0]], np.ndarray):
+            ranges.check_unsigned(facts["levels"][deep])
+            return ranges.settled(facts["levels"][deep])
+        if not len(deep) or 2 * len(deep) < len(facts):  # a few among ordinary ones are not one sensor's
+            return ranges.BYTES
+        return ranges.settled(facts["levels"][deep], _file_whites(_FLOATS in facts["type"]))
 
     @property
     def names(self) -> list[str]:
@@ -66,25 +71,35 @@ class ListedPictures(Pictures):
 
     def take(self, rows: Rows) -> Self:
         facts, kept = (None if column is None else column[rows] for column in (self.facts, self.kept))
-        return type(self)(self.items[rows], self.known_white, facts, kept)
+        return type(self)(self.items[rows], self.levels, facts, kept)
 
     def prepared(self, preparation: Preparation) -> Pixels:
         pixels, damaged = self.salvaged(preparation)
         for error in damaged.values():
-            raise error
+            if not isinstance(error, _OtherScaleError) or 2 * len(damaged) > len(self):
+                raise error
         return pixels
 
     def salvaged(self, preparation: Preparation) -> tuple[Pixels, dict[int, DamagedPictureError]]:
         output = np.zeros((len(self), *preparation.shape), np.uint8)
         side = max(PHOTO_SIDE, 2 * preparation.height, 2 * preparation.width)
+        fitted = ranges.Range(preparation.black, preparation.white)
         damaged = {}
 
         def fill(span: slice) -> None:
             for row in range(span.start, span.stop):
                 try:
-                    output[row] = preparation.prepare(self._bytes(row, side, preparation.white)[None])[0]
+                    values = self._values(row, side)[None]
+                    own = _own_range(self.items[row], values, fitted)
+                    output[row] = preparation.prepare(ranges.as_bytes(values, own or fitted))[0]
+                    if not own:
+                        self._check_scale(row, values, fitted)
                 except DamagedPictureError as error:
                     damaged[row] = error
+                except PixhopError as error:
+                    if isinstance(self.items[row], File):
+                        raise
+                    damaged[row] = DamagedPictureError(str(row), str(error))
 
         for _ in threads.each(fill, threads.spans(len(self), _TASK_PICTURES)):
             pass
@@ -93,7 +108,7 @@ class ListedPictures(Pictures):
     def cached(self) -> Self:
         if self.kept is not None and all(values is not None for values in self.kept):
             return self
-        copy = type(self)(self.items, self.known_white)
+        copy = type(self)(self.items, self.levels)
         copy.scan()
         return copy
 
@@ -120,6 +135,9 @@ class ListedPictures(Pictures):
                 if budget >= 0:
                     kept[span.start + place] = values
         self.facts, self.kept = facts, kept
+        deep = facts["levels"][np.isin(facts["type"], (_INTEGERS, _FLOATS))]
+        if self.levels is None and len(deep):
+            self.levels = deep[:: 1 + len(deep) // 64].copy()
         return damaged
 
     def _facts(self, cluster: Cluster | None = None) -> Array:
@@ -130,22 +148,39 @@ class ListedPictures(Pictures):
         assert self.facts is not None
         return self.facts
 
-    def _bytes(self, row: int, side: int, white: float) -> Pixels:
-        item = self.items[row]
+    def _values(self, row: int, side: int) -> Array:
         values = None if self.kept is None else self.kept[row]
         if values is None or (side > PHOTO_SIDE and min(values.shape[:2]) == PHOTO_SIDE):
-            values = _decoded(item, side)
+            return _decoded(self.items[row], side)
+        return values
+
+    def _check_scale(self, row: int, values: Array, fitted: ranges.Range) -> None:
+        """A scanned set is judged as a whole, so that one odd picture stops nothing."""
+        found = ranges.levels(values) if self.levels is None or values.dtype == np.uint8 else self.levels
         try:
-            if not isinstance(item, np.ndarray):
-                return decoding.file_bytes(values, white)
-            ranges.check_range(values[None], white)
-            return ranges.as_bytes(values, white)
+            ranges.check_scale(found, values.dtype, fitted)
         except PixhopError as error:
-            raise DamagedPictureError(_name(item, row), str(error)) from error
+            raise _OtherScaleError(_name(self.items[row], row), str(error)) from error
 
 
-def listed_pictures(items: Sequence[Any], white: float | None = None) -> ListedPictures:
-    return ListedPictures(np.fromiter(map(_item, items), object, len(items)), white)
+def listed_pictures(items: Sequence[Any]) -> ListedPictures:
+    return ListedPictures(np.fromiter(map(_item, items), object, len(items)))
+
+
+def _own_range(item: Item, values: Array, fitted: ranges.Range) -> ranges.Range | None:
+    """A file's own range, if it has 8 bits or the model was fitted on bytes."""
+    if isinstance(item, np.ndarray):
+        return None
+    if values.dtype == np.uint8:
+        return ranges.BYTES
+    floats = values.dtype.kind == "f"
+    if fitted == ranges.BYTES or (not floats and fitted in ((0, 1), (0, 16))):
+        return ranges.Range(0.0, ranges.usual_white(ranges.levels(values)["high"][0], _file_whites(floats)))
+    return None
+
+
+def _file_whites(floats: bool) -> tuple[float, ...]:
+    return (1.0, 255.0, 4095.0, 65535.0) if floats else (255.0, 4095.0, 65535.0)
 
 
 def _item(given: Any) -> Item:
@@ -181,7 +216,7 @@ def _look(keep: bool, pictures: ListedPictures) -> _Look:
         except DamagedPictureError as error:
             look.damaged[row] = DamagedPictureError(error.name, error.cause)  # without the frames and their pixels
             continue
-        look.facts[row] = _facts_of(item, values)
+        look.facts[row] = _facts_of(values)
         if keep:
             look.decoded[row] = values
     return look
@@ -193,9 +228,8 @@ def _decoded(item: Item, side: int) -> Array:
     return item if isinstance(item, np.ndarray) else decoding.from_image(item, side)
 
 
-def _facts_of(item: Item, values: Array) -> tuple[Shape, float, int]:
-    """Bytes have no say in the range, which 0 stands for."""
+def _facts_of(values: Array) -> tuple[Any, ...]:
     height, width, channels = values.shape
-    settle = ranges.settled_white if isinstance(item, np.ndarray) else decoding.own_white
-    white = 0 if values.dtype == np.uint8 else settle(values)
-    return (height, width, 3 if channels > 2 else 1), white, fingerprint(values)
+    kind = _BYTES if values.dtype in (np.uint8, np.bool_) else _FLOATS if values.dtype.kind == "f" else _INTEGERS
+    levels = (0, 0, 0, True) if kind == _BYTES else ranges.levels(values[None])[0]
+    return (height, width, 3 if channels > 2 else 1), fingerprint(values), kind, levels

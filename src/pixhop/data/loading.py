@@ -11,7 +11,8 @@ import numpy as np
 from pixhop.arrays import Array
 from pixhop.dask_cluster import Cluster
 from pixhop.data import layouts, limits, overlaps
-from pixhop.data.dataset import Dataset, Label, Problem, Split, counted, matched, split_of, taken
+from pixhop.data.dataset import Dataset, Label, Problem, Split, counted, matched, some, split_of, taken
+from pixhop.data.joining import joined, respelled
 from pixhop.data.listed import ListedPictures
 from pixhop.data.pictures import KEPT_BYTES, Pictures
 from pixhop.data.readers.contents import SPLITS, Contents, Part, Request
@@ -23,7 +24,7 @@ Spec = str | os.PathLike[str]
 
 def load_dataset(
     spec: Spec,
-    *,
+    *more: Spec,
     test: Spec | None = None,
     group_by: str | None = None,
     label_column: str | None = None,
@@ -32,17 +33,20 @@ def load_dataset(
     kept_bytes: int = KEPT_BYTES,
     cluster: Cluster | None = None,
 ) -> Dataset:
-    """Read DATA. `test` takes the place of its test split, and with `tables` a table of numbers will do.
+    """Read DATA, and join `more` to it. `test` takes the place of its test split. With `tables`, a table will do.
 
     Training rows without a label are left out. With `every_row` they stay, and the labels of the others go.
     About `kept_bytes` of decoded pictures stay in memory, so that a small set is decoded only once.
     """
     request = Request(os.fspath(spec), label_column, tables)
     pattern = _compiled(group_by)
-    contents = layouts.read(request)
+    contents = _with_train(request)
+    for later in map(os.fspath, more):
+        own = _with_train(replace(request, spec=later, classes=_classes(contents.parts["train"], contents, spec)))
+        for where, part in (spec, contents.parts["train"]), (later, own.parts["train"]):
+            require(_is_labelled(part), f"{where}: the pictures have no labels: put each class in a folder of its own")
+        contents = respelled(joined(contents, own, later))
     parts, problems = dict(contents.parts), contents.problems
-    if "train" not in parts:
-        parts["train"] = parts.pop(next(split for split in SPLITS if split in parts))
     if every_row and None in (parts["train"].labels or ()):
         parts["train"] = parts["train"]._replace(labels=None)
     if test is not None:
@@ -77,7 +81,7 @@ class Scored(NamedTuple):
 def load_scored(spec: Spec, classes: Sequence[Label], label_column: str | None, with_train: bool) -> Scored:
     """The part of DATA that a model with these classes is scored on. Only `with_train` decodes its training split."""
     request = Request(os.fspath(spec), label_column, classes=classes)
-    contents = layouts.read(request)
+    contents = respelled(layouts.read(request))
     labelled = {name: contents.parts[name] for name in SPLITS if _is_labelled(contents.parts.get(name))}
     require(labelled, f"{spec}: the pictures have no labels to score against: put each class in a folder")
     problems, chosen = contents.problems, list(labelled)[-1]
@@ -98,6 +102,14 @@ def load_scored(spec: Spec, classes: Sequence[Label], label_column: str | None, 
     return Scored(contents.name or stem(request.spec), part, splits[chosen], train, problems)
 
 
+def _with_train(request: Request) -> Contents:
+    """What DATA holds. Where it has no training split, its first one takes that place."""
+    contents = respelled(layouts.read(request))
+    first = next(split for split in SPLITS if split in contents.parts)
+    contents.parts = {"train": contents.parts.pop(first), **contents.parts}
+    return contents
+
+
 def _compiled(group_by: str | None) -> re.Pattern[str] | None:
     try:
         return None if group_by is None else re.compile(group_by)
@@ -106,7 +118,7 @@ def _compiled(group_by: str | None) -> re.Pattern[str] | None:
 
 
 def _scored(request: Request, problems: list[Problem]) -> Part:
-    contents = layouts.read(request)
+    contents = respelled(layouts.read(request))
     problems += contents.problems
     parts = [contents.parts[split] for split in reversed(SPLITS) if split in contents.parts]
     # Never the training pictures in the place of a test split without labels, which would flatter the model.
@@ -156,8 +168,10 @@ def _split(
     if isinstance(part.inputs, ListedPictures) and (damaged := part.inputs.scan(budget, cluster)):
         causes = tuple(map(str, damaged.values()))
         require(len(damaged) < len(part.inputs), f"no picture in {where} can be read: {causes[0]}")
-        problems.append(Problem("damaged", f"skipped {counted(len(damaged), 'damaged picture')}", causes))
-        part = _without(part, list(damaged))
+        before, part = _classes(part, contents, where), _without(part, list(damaged))
+        lost = sorted(map(str, set(before) - set(part.labels or ())))
+        summary = f"skipped {counted(len(damaged), 'damaged picture')}"
+        problems.append(Problem("damaged", f"{summary}, and so all of class {some(lost)}" if lost else summary, causes))
 
     classes = _classes(part, contents, where)
     numbers = {name: number for number, name in enumerate(classes)}
@@ -173,13 +187,9 @@ def _without(part: Part, rows: list[int]) -> Part:
 
 def _matched(split: Split, own: Sequence[Label], known: Sequence[Label], where: str, problems: list[Problem]) -> Split:
     split, unknown = matched(split, own, known)
-    require(len(split), f"none of the classes in {where} ({_some(own)}) is one of those in training ({_some(known)})")
+    require(len(split), f"none of the classes in {where} ({some(own)}) is one of those in training ({some(known)})")
     problems += unknown
     return split
-
-
-def _some(classes: Sequence[Label]) -> str:
-    return ", ".join(map(str, classes[:4])) + (", ..." if len(classes) > 4 else "")
 
 
 def _aligned(part: Part, train: Part, where: str) -> Part:

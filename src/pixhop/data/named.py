@@ -1,11 +1,13 @@
 """The sets that go by a name. They are downloaded once, to PIXHOP_DATA or the user's cache."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pixhop.data.pictures import ArrayPictures
-from pixhop.data.ranges import as_bytes
+from pixhop import progress
+from pixhop.data.pictures import array_pictures
+from pixhop.data.ranges import Range, as_bytes
 from pixhop.data.readers.contents import Contents, Part, Request
 from pixhop.data.storage import File, Tree, is_archive, listed, reason
 from pixhop.errors import PixhopError
@@ -45,6 +47,8 @@ DOWNLOADS = {
 }
 NAMES = ("digits", *DOWNLOADS)
 
+_CHUNK_BYTES = 64 << 10
+
 
 def is_named(spec: str) -> bool:
     """A path that exists goes before a name."""
@@ -54,9 +58,9 @@ def is_named(spec: str) -> bool:
 def digits(request: Request) -> Contents:
     from sklearn.datasets import load_digits
 
-    bunch = load_digits()
+    bunch, own = load_digits(), Range(0.0, 16.0)
     # As bytes, they are as bright for a model of any range. One that is fitted on them still takes arrays in 0..16.
-    pictures = ArrayPictures(as_bytes(bunch.images[..., None], 16.0), 16.0, request.origin("train"))
+    pictures = replace(array_pictures(as_bytes(bunch.images[..., None], own), request.origin("train")), known_range=own)
     return Contents({"train": Part(pictures, bunch.target.tolist())})
 
 
@@ -75,9 +79,19 @@ def _fetched(name: str, file: str) -> str:
     mirrors, checksums = DOWNLOADS[name]
     for mirror in mirrors:
         try:
-            return pooch.retrieve(mirror + file, f"sha256:{checksums[file]}", file, folder)
+            return pooch.retrieve(mirror + file, f"sha256:{checksums[file]}", file, folder, downloader=_download)
         except ValueError:
             cause = "its checksum is wrong"
         except OSError as error:
             cause = reason(error) if error.errno else f"no answer ({type(error).__name__})"
     raise PixhopError(f"cannot download {mirrors[0]}{file}: {cause}. You can put the file in {folder} yourself")
+
+
+def _download(url: str, path: str, _: object) -> None:
+    """With a progress bar, as CIFAR-10's one host can take an hour."""
+    import requests
+
+    with requests.get(url, stream=True, timeout=30) as response, Path(path).open("wb") as file:
+        response.raise_for_status()
+        chunks = -(-int(response.headers.get("Content-Length", 0)) // _CHUNK_BYTES) or None
+        file.writelines(progress.track(response.iter_content(_CHUNK_BYTES), f"Downloading {Path(url).name}", chunks))

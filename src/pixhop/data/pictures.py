@@ -23,6 +23,7 @@ KEPT_BYTES = 256 << 20  # of decoded pictures, so that a small set is read only 
 SLICE_ROWS = 2048
 _SLICE_BYTES = 64 << 20
 _TASK_VALUES = 1 << 20
+_SAMPLE_ROWS = 512  # that an array's range is told from; fewer if they are large
 
 
 class Pictures(ABC):
@@ -38,8 +39,16 @@ class Pictures(ABC):
 
     @property
     @abstractmethod
+    def range(self) -> ranges.Range:
+        """The values of black and white, for the `Preparation` of a model that is fitted on these."""
+
+    @property
+    def black(self) -> float:
+        return self.range.black
+
+    @property
     def white(self) -> float:
-        """The value of white, for the `Preparation` of a model that is fitted on these."""
+        return self.range.white
 
     @property
     @abstractmethod
@@ -74,10 +83,11 @@ class Pictures(ABC):
 @dataclass(eq=False)
 class ArrayPictures(Pictures):
     array: Array | DiskArray | DaskArray  # count x height x width x channels
-    known_white: float
+    levels: Array  # of a sample of the whole array, which every part keeps
     origin: str = ""  # what the names start with
     rows: Integers | None = None  # of the array; None for all
     numbers: Integers | None = None  # what the array's rows are called, if not by their place
+    known_range: ranges.Range | None = None
 
     def __len__(self) -> int:
         return len(self.array if self.rows is None else self.rows)
@@ -85,9 +95,9 @@ class ArrayPictures(Pictures):
     def __reduce__(self) -> tuple[Any, ...]:
         array = self.array
         if isinstance(array, DiskArray):
-            return ArrayPictures, (array, self.white, self.origin, self.rows, self.numbers)
+            return ArrayPictures, (array, self.levels, self.origin, self.rows, self.numbers, self.known_range)
         own = array.chunked[self._rows] if isinstance(array, DaskArray) else self._read(slice(None))
-        return ArrayPictures, (own, self.white, self.origin, None, self._numbers())
+        return ArrayPictures, (own, self.levels, self.origin, None, self._numbers(), self.known_range)
 
     @property
     def shape(self) -> Shape:
@@ -95,8 +105,11 @@ class ArrayPictures(Pictures):
         return height, width, 3 if channels > 2 else 1
 
     @property
-    def white(self) -> float:
-        return self.known_white
+    def range(self) -> ranges.Range:
+        if self.known_range or self.array.dtype in (np.uint8, np.bool_):
+            return self.known_range or ranges.BYTES
+        ranges.check_unsigned(self.levels)
+        return ranges.settled(self.levels)
 
     @property
     def names(self) -> list[str]:
@@ -106,15 +119,14 @@ class ArrayPictures(Pictures):
         return replace(self, rows=self._rows[rows])
 
     def prepared(self, preparation: Preparation) -> Pixels:
-        array, white = self.array, preparation.white
-        if white != self.known_white:
-            ranges.check_range(_bounds(array), white)
+        array, fitted = self.array, ranges.Range(preparation.black, preparation.white)
+        ranges.check_scale(self.levels, array.dtype, fitted)
         if array.dtype == np.uint8 and array.shape[1:] == preparation.shape:
             return np.ascontiguousarray(self._read(slice(None)))
         output = np.empty((len(self), *preparation.shape), np.uint8)
 
         def fill(span: slice) -> None:
-            output[span] = preparation.prepare(ranges.as_bytes(self._read(span), white))
+            output[span] = preparation.prepare(ranges.as_bytes(self._read(span), fitted))
 
         for _ in threads.each(fill, self._spans()):
             pass
@@ -158,20 +170,10 @@ def fingerprint(values: Array) -> int:
     return int.from_bytes(hashlib.sha1(values.tobytes(), usedforsecurity=False).digest()[:8], signed=True)
 
 
-def array_pictures(array: Array | DiskArray | DaskArray, white: float | None = None, origin: str = "") -> ArrayPictures:
+def array_pictures(array: Array | DiskArray | DaskArray, origin: str = "") -> ArrayPictures:
     """From an array with four axes."""
-    if white is None:
-        white = ranges.settled_white(_bounds(array))
-    else:
-        ranges.check_range(_bounds(array), white)
-    return ArrayPictures(array, white, origin)
-
-
-def _bounds(array: Array | DiskArray | DaskArray) -> Array:
-    """Values that tell the array's range. Bytes carry their own, so they are not worth a pass."""
-    if isinstance(array, np.ndarray):
-        return array
-    return array[np.arange(min(len(array), SLICE_ROWS))] if array.dtype == np.uint8 else array.extremes
+    count = min(len(array), _SAMPLE_ROWS, max(16, _TASK_VALUES // math.prod(array.shape[1:])))
+    return ArrayPictures(array, ranges.levels(array[np.linspace(0, len(array) - 1, count, dtype=np.intp)]), origin)
 
 
 def _fingerprints(pictures: ArrayPictures) -> Integers:

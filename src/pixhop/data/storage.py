@@ -4,11 +4,14 @@ import hashlib
 import io
 import lzma
 import os
+import posixpath
 import re
 import tarfile
 import threading
+import unicodedata
 import zipfile
 import zlib
+from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -22,6 +25,7 @@ from pixhop.errors import PixhopError, require
 _ARCHIVE = re.compile(r"\.(zip|tar|tgz|tbz2|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 _LITTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "system volume information"}
 _MAX_TAR_HEADER = 1 << 20
+_MAX_LINKS = 40  # in a row, as on Linux
 _START = 16
 _ZIP_LOCK = threading.Lock()  # members share one file, and zipfile does not promise that threads can
 _FAULTS: tuple[type[Exception], ...] = (
@@ -207,16 +211,31 @@ def _opened_zip(path: str, *version: int) -> zipfile.ZipFile:
 def _zip_members(path: str) -> Iterator[tuple[str, File]]:
     archive = os.path.realpath(path)
     for member in checked_members(_zip(archive), path, Path(path).stat().st_size):
-        if not member.filename.endswith(("/", "\\")) and (name := _inner(_zip_name(member))):
+        whole = _zip_name(member, path)
+        if not whole.endswith(("/", "\\")) and (name := _inner(whole)):
             yield name, _ZipMember(f"{path}/{name}", archive, member.filename)
 
 
-def _zip_name(member: zipfile.ZipInfo) -> str:
-    """macOS writes names in UTF-8 without setting the flag that says so."""
+def _zip_name(member: zipfile.ZipInfo, path: str) -> str:
+    """Without the flag for UTF-8, a name is in UTF-8 all the same (macOS) or in the code page of the zip's maker."""
+    name = member.filename
     try:
-        return member.filename if member.flag_bits & 0x800 else member.filename.encode("cp437").decode()
+        return name if member.flag_bits & 0x800 else name.encode("cp437").decode()
     except UnicodeError:
-        return member.filename
+        # In Shift-JIS, GBK and Big5, the second byte of a character can be that of a backslash.
+        name = name.replace("\\", "_" if "/" in name else "/")
+    require(
+        all(map(_is_western, name.split("/")[:-1])),
+        f"{path} does not say which encoding its folders' names are in: unpack it first, or zip it with UTF-8 names",
+    )
+    return name
+
+
+def _is_western(name: str) -> bool:
+    """Whether it is a word with a few accents, which is all that the zip format's own code page can spell."""
+    others = [character for character in name if not character.isascii()]
+    latin = all(unicodedata.name(character).startswith("LATIN") for character in others)
+    return latin and 2 * len(others) < max(len(name), 1)
 
 
 class _TarHeader(tarfile.TarInfo):
@@ -233,19 +252,51 @@ def _tar_members(path: str) -> Iterator[tuple[str, File]]:
     with tarfile.open(path, tarinfo=_TarHeader) as archive:
         plain = isinstance(archive.fileobj, io.BufferedReader)
         files: dict[str, File] = {}
+        links: dict[str, str] = {}
         for member in archive:
-            if not plain:
+            if not plain or member.issparse():
                 limits.check_unpacked(path, packed, member.offset_data + member.size)
-            name = _inner(member.name)
-            if name and member.islnk() and (target := files.get(_inner(member.linkname))):
-                files[name] = replace(target, path=f"{path}/{name}")
-            elif name and member.isreg() and not member.issparse():
-                files[name] = (
-                    _TarMember(f"{path}/{name}", real, member.offset_data, member.size)
-                    if plain
-                    else Blob(f"{path}/{name}", archive.fileobj.read(member.size))
-                )
+            name = _normal(member.name)
+            if member.issym():
+                links[name] = _normal(posixpath.join(posixpath.dirname(name), member.linkname))
+            elif member.islnk():
+                links[name] = _normal(member.linkname)
+            elif member.isreg() and plain and not member.issparse():
+                files[name] = _TarMember(name, real, member.offset_data, member.size)
+            elif member.isreg() and (content := archive.extractfile(member)):
+                files[name] = Blob(name, content.read())
         # tarfile takes a damaged or missing header for the end, and stops short of the checksum.
         rest = archive.fileobj.read(_MAX_TAR_HEADER)
         require(rest and not rest.strip(b"\0"), f"cannot read {path}: it is damaged or cut short")
-    yield from files.items()
+    unpacked = 0
+    for whole, file in _with_links(files, links):
+        unpacked += tarfile.BLOCKSIZE + file.size()
+        limits.check_expansion(path, packed, unpacked)
+        if name := _inner(whole):
+            yield name, replace(file, path=f"{path}/{name}")
+
+
+def _normal(name: str) -> str:
+    return posixpath.normpath(name).lstrip("/")
+
+
+def _with_links(files: dict[str, File], links: dict[str, str]) -> Iterator[tuple[str, File]]:
+    """A tar's files, and what its links lead to. A link that leads out of it is an empty file, and so is reported."""
+    targets = {link: _resolved(link, links) for link in links}
+    files = files | {link: files.get(target, Blob(link, b"")) for link, target in targets.items()}
+    names, folders = sorted(files), set()
+    for link, target in targets.items():
+        if inside := names[bisect_left(names, f"{target}/") : bisect_left(names, f"{target}0")]:  # "0" follows "/"
+            folders.add(link)
+            if not link.startswith(f"{target}/"):  # a link back to where we came from
+                yield from ((link + name.removeprefix(target), files[name]) for name in inside)
+    yield from ((name, file) for name, file in files.items() if name not in folders)
+
+
+def _resolved(name: str, links: dict[str, str]) -> str:
+    for _ in range(_MAX_LINKS):
+        starts = (name[: end.start()] for end in re.finditer("/|$", name))
+        if (link := next((start for start in starts if start in links), None)) is None:
+            break
+        name = _normal(links[link] + name.removeprefix(link))
+    return name

@@ -33,8 +33,9 @@ def pictures_under(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Pictures
             continue
         for spec in run:
             tree = listed(spec) if Path(spec).is_dir() or is_archive(spec) else None
-            if files := [file for file in (tree or {}).values() if is_picture(file)]:
-                yield listed_pictures(files)
+            files = {name: file for name, file in (tree or {}).items() if is_picture(file)}
+            if files and not layouts.sets_beside(files, tree or {}):
+                yield listed_pictures(list(files.values()))
             else:
                 yield from (part.inputs for part in layouts.read(Request(spec), tree).parts.values())
 

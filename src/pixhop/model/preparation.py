@@ -21,7 +21,8 @@ class Preparation:
     width: int
     channels: int  # 1 or 3
     crop: bool = False  # cut the middle to the working shape, where the default stretches the whole picture
-    white: float = 255.0  # the value of white in arrays that are not uint8
+    black: float = 0.0  # the values that become 0 and 255, in pictures that are not uint8
+    white: float = 255.0
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -30,7 +31,7 @@ class Preparation:
     def check(self) -> None:
         require(1 <= self.height <= MAX_SIDE and 1 <= self.width <= MAX_SIDE, f"a side must be 1 to {MAX_SIDE} pixels")
         require(self.channels in (1, 3), "pictures have 1 or 3 channels")
-        require(0 < self.white < np.inf, "the value of white must be above zero")
+        require(-np.inf < self.black < self.white < np.inf, "the value of white must be above that of black")
 
     def prepare(self, pixels: Pixels) -> Pixels:
         """Crop, make grey, resize, make colour: each only where needed. Pictures that fit come back uncopied."""

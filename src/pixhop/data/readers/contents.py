@@ -2,22 +2,28 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pixhop.arrays import Array
-from pixhop.data.dataset import Label, Problem
+from pixhop.data.dataset import Label, Problem, counted
 from pixhop.data.lazy import DiskArray
+from pixhop.data.listed import listed_pictures
 from pixhop.data.pictures import ArrayPictures, array_pictures, four_axes
 from pixhop.data.storage import File
 from pixhop.errors import PixhopError, require
 
 SPLITS = ("train", "validation", "test")
 
-_SPELLINGS = {"train": "train(ing)?", "validation": "val|valid|validate|validation|dev", "test": "test(ing)?|t10k"}
+_SPELLINGS = {
+    "train": "train(ing)?",
+    "validation": "val|valid|validate|validation|dev",
+    "test": "test(ing)?|t10k|eval|evaluation|hold[ _-]?out|held[ _-]?out",
+}
 _FILLER = r"[ _-]?(set|data|dataset|images|imgs|split|dir)"
 
 
@@ -25,6 +31,14 @@ class Part(NamedTuple):
     inputs: Any  # Pictures or a table
     labels: Sequence[Label] | None  # as the data name them; None where one is missing
     columns: tuple[str, ...] = ()  # a table's, if it names them
+
+
+class Entry(NamedTuple):
+    """A picture file, and what its folders or a manifest say of it."""
+
+    file: File
+    label: Label
+    split: str | None
 
 
 @dataclass
@@ -58,9 +72,26 @@ class Request:
     def pictures(self, array: Array, split: str, path: str) -> ArrayPictures:
         try:
             require(array.ndim != 3 or array.shape[2] != 3, "it holds one colour picture, not a set")
-            return array_pictures(DiskArray.instead_of(four_axes(array)), origin=self.origin(split))
+            pictures = array_pictures(DiskArray.instead_of(four_axes(array)), self.origin(split))
+            return replace(pictures, known_range=pictures.range)
         except PixhopError as error:
             raise PixhopError(f"{path}: {error}") from error
+
+
+def parts_of(entries: Iterable[Entry]) -> dict[str, Part]:
+    by_split = defaultdict(list)
+    for entry in entries:
+        by_split[entry.split or "train"].append(entry)
+    parts = {}
+    for split, own in by_split.items():
+        labels = [entry.label for entry in own]
+        parts[split] = Part(listed_pictures([entry.file for entry in own]), labels if set(labels) != {None} else None)
+    return parts
+
+
+def left_out(files: Iterable[File], noun: str, why: str = "") -> list[Problem]:
+    names = tuple(file.path for file in files)
+    return [Problem("ignored", f"left out {counted(len(names), noun)} {why}".strip(), names)] if names else []
 
 
 def split_called(name: str) -> str | None:
@@ -73,7 +104,7 @@ def split_called(name: str) -> str | None:
 
 def split_within(path: str) -> str | None:
     """The split that a word of a path spells, the last first: "mnist_test.csv", "data/train-00001.parquet"."""
-    return next(filter(None, map(split_called, reversed(re.split(r"[^A-Za-z0-9]+", path)))), None)
+    return next(filter(None, map(split_called, reversed(re.findall(r"t10k|[A-Z]?[a-z]+|[A-Z]+", path)))), None)
 
 
 def square_side(values: int) -> int | None:

@@ -26,6 +26,8 @@ def read_idx(tree: Tree, request: Request) -> Contents | None:
         split = split_within(prefix) or "train"
         require(split not in parts, f"{request.spec} holds several IDX sets: put each in a folder of its own")
         pixels, numbers = _array(file, 3), None
+        if "emnist" in prefix.lower():  # its pictures are stored column by column
+            pixels = pixels.transpose(0, 2, 1)
         if prefix in labels:
             numbers = _array(labels[prefix], 1).tolist()
             require(len(numbers) == len(pixels), f"{file.path} has {len(pixels)} pictures and {len(numbers)} labels")

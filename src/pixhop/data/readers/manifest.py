@@ -1,145 +1,180 @@
-"""A CSV of paths and labels. Hugging Face's metadata.csv is one."""
+"""A table of paths and labels, as people write it and as Hugging Face, Roboflow and Label Studio export it."""
 
+import json
 import os
-import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from pixhop.data.decoding import PICTURE_NAME, is_picture
-from pixhop.data.listed import listed_pictures
+from pixhop.data.dataset import Label
+from pixhop.data.decoding import PICTURE_NAME
 from pixhop.data.pictures import Pictures
-from pixhop.data.readers.contents import Contents, Part, Request, split_called
-from pixhop.data.readers.sheet import Row, label_column, plain
-from pixhop.data.storage import File, Tree, is_archive, listed, reading
+from pixhop.data.readers.contents import Contents, Entry, Part, Request, parts_of, split_called
+from pixhop.data.readers.finding import Finder
+from pixhop.data.readers.sheet import Row, label_column, label_in, plain
+from pixhop.data.storage import File
 from pixhop.errors import PixhopError, require
 from pixhop.spreadsheet import unguarded
 
 _PATH_NAMES = ("path", "filepath", "imagepath", "filename", "file", "image", "picture", "imagename", "imageid")
+_PATH_LIKE = re.compile(r".*(path|filename|url)|(img|image|photo|pic)(id|name|file)?|fname|idcode")
 _MAX_COLUMNS = 64  # more are pixels or features, even beside a column of names
 _SPLIT_NAMES = ("split", "set", "subset")
-_NO_LABELS = ("", "id", "index", "unnamed0", "confidence", *_SPLIT_NAMES)
+_LABEL_STUDIO = ("annotationid", "annotator", "createdat", "updatedat", "leadtime", "agreement")
+_NO_LABELS = ("", "id", "index", "unnamed0", "confidence", *_SPLIT_NAMES, *_LABEL_STUDIO)
+_TICKS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False, "": False}
+_NO_ANSWERS = ("unsure", "unknown")  # in the CSV of pixhop predict
 _ROW_NAME = re.compile(r"(.*)#(train|validation|test):(\d{1,12})(:.*)?", re.DOTALL)
 
 
-class Layout(NamedTuple):
+class Columns(NamedTuple):
     header: Row | None
     first_line: int  # of the data
-    path: int  # the column
+    path: int
 
 
-def manifest_layout(head: list[Row]) -> Layout | None:
+class Listing(NamedTuple):
+    """A manifest's rows, before their files are looked for."""
+
+    paths: list[str]
+    labels: list[Label]
+    splits: list[str | None]
+
+
+def manifest_columns(head: list[Row], beside_pictures: bool = False) -> Columns | None:
     """Where a manifest's paths are, judged by its first rows. None if it is no manifest."""
     for at, row in enumerate(head):
-        for column, cell in enumerate(row.cells):
-            if PICTURE_NAME.search(cell) or _ROW_NAME.fullmatch(cell):
-                above = head[at - 1] if at and sum(map(bool, head[at - 1].cells)) > 1 else None
-                return Layout(above, row.line, column)
+        below = head[at + 1].cells if at + 1 < len(head) else []
+        if paths := _path_cells(row.cells):
+            above = head[at - 1] if at and sum(map(bool, head[at - 1].cells)) > 1 else None
+            return Columns(above, row.line, paths[0])
         names = list(map(plain, row.cells))
         named = [names.index(name) for name in _PATH_NAMES if name in names]
+        texts = [column for column, cell in enumerate(below[: len(names)]) if re.search(r"[^\d.,eE+-]", cell)]
+        named += [column for column in texts if _PATH_LIKE.fullmatch(names[column])]
         if named and len(names) < _MAX_COLUMNS and not any(name.isdecimal() for name in names):
-            return Layout(row, row.line + 1, named[0])
-    if head and len(head[0].cells) == 2 and plain(head[0].cells[0]) == "id":  # Kaggle's names without their endings
-        return Layout(head[0], head[0].line + 1, 0)
+            paths = _path_cells(below)
+            return Columns(row, row.line + 1, next((column for column in named + paths if column in paths), named[0]))
+    first = head[0].cells if head else [""]
+    if plain(first[0]) in ("id", "name") and (beside_pictures or len(first) == 2):  # Kaggle's names without endings
+        return Columns(head[0], head[0].line + 1, 0)
+    if len(first) == 2 and all(re.search(r"[^\W\d].*[/\\]", row.cells[0]) for row in head[1:] or head):
+        named_columns = not re.search(r"[/\\]", first[0])
+        return Columns(head[0] if named_columns else None, head[0].line + named_columns, 0)
     return None
 
 
-def read_manifest(
-    file: File, rows: Iterable[Row], layout: Layout, tree: Tree, request: Request, split: str
-) -> Contents:
-    entries: dict[str, list[tuple[str, str | None]]] = defaultdict(list)
-    headings = dict(enumerate(layout.header.cells)) if layout.header else {0: "column 1", 1: "column 2"}
-    others = {at: name for at, name in headings.items() if at != layout.path and plain(name) not in _NO_LABELS}
-    label_at = label_column(others, request.label_column, file.path, guess=True)
+def listing_of(path: str, rows: Iterable[Row], columns: Columns, wanted: str | None, guess: bool = True) -> Listing:
+    """`wanted` is the column of labels. With `guess`, a column of any name will do if it is the only one."""
+    header = columns.header
+    body = [row for row in rows if row.line >= columns.first_line and not (header and row.cells == header.cells)]
+    require(body, f"{path} lists no pictures")
+    width = len(header.cells) if header else max(2, *(at + 1 for at, cell in enumerate(body[0].cells) if cell))
+    headings = dict(enumerate(header.cells if header else (f"column {at + 1}" for at in range(width))))
+    for line, cells in body:
+        require(not any(cells[width:]), f"{path}, line {line} has more cells than the header: quote commas in names")
+        cells[:] = [*map(unguarded, cells[:width]), *[""] * (width - len(cells))]
+        require(cells[columns.path], f"{path}, line {line} has no path")
+    if not header and wanted and wanted.isdecimal():
+        wanted = f"column {wanted}"
+    no_labels = {columns.path, *_path_cells(body[0].cells)}
+    others = {at: name for at, name in headings.items() if at not in no_labels and plain(name) not in _NO_LABELS}
+    label_at = label_column(others, wanted, path)
+    ticks = (cells[at].lower() in _TICKS for _, cells in body for at in others)
+    if label_at is None and header and len(others) > 1 and all(ticks):
+        labels = [_ticked(row, others, path) for row in body]
+    else:
+        label_at = label_column(others, wanted, path, guess=guess or not header)
+        labels = [None if label_at is None else _label(cells[label_at], f"{path}, line {line}") for line, cells in body]
+    if {"confidence", "error"} <= set(headings.values()):
+        labels = [None if label in _NO_ANSWERS else label for label in labels]
     split_at = next((at for at, name in headings.items() if plain(name) in _SPLIT_NAMES), None)
-    for line, cells in rows:
-        if line < layout.first_line or (layout.header and cells == layout.header.cells):
-            continue
-        where = f"{file.path}, line {line}"
-        require(not any(cells[len(headings) :]), f"{where} has more cells than the header: quote commas, name columns")
-        cell = dict(enumerate(map(unguarded, cells)))
-        own = split if split_at is None else split_called(cell.get(split_at, ""))
-        if own is None:
-            raise PixhopError(f"{where}: its split must be train, validation or test")
-        require(cell.get(layout.path), f"{where} has no path")
-        entries[own].append((cell[layout.path], None if label_at is None else cell.get(label_at) or None))
-    require(entries, f"{file.path} lists no pictures")
-    finder = _Finder(file, tree, request)
+    splits = [None if split_at is None else split_called(cells[split_at]) for _, cells in body]
+    if split_at is not None and None in splits:
+        raise PixhopError(f"{path}, line {body[splits.index(None)].line}: its split must be train, validation or test")
+    return Listing([cells[columns.path] for _, cells in body], labels, splits)
+
+
+def entries_of(manifest: File, listing: Listing, finder: Finder, split: str | None) -> list[Entry]:
+    """A file that is not found keeps the path at which it should be, and is later reported as damaged."""
+    files = finder.files(manifest, listing.paths, split or "train")
+    require(
+        any(files), f"none of the pictures in {manifest.path} exists, such as {_beside(manifest, listing.paths[0])}"
+    )
+    return [
+        Entry(file or File(_beside(manifest, path)), label, own or split)
+        for file, path, label, own in zip(files, *listing, strict=True)
+    ]
+
+
+def read_manifest(file: File, listing: Listing, finder: Finder, request: Request, split: str | None) -> Contents:
+    if not any(map(_ROW_NAME.fullmatch, listing.paths)):
+        if not split and not any(listing.splits):
+            listing = listing._replace(splits=_folder_splits(listing))
+        return Contents(parts_of(entries_of(file, listing, finder, split)))
+    by_split = defaultdict(list)
+    for path, label, own in zip(*listing, strict=True):
+        by_split[own or split or "train"].append((path, label))
     return Contents(
         {
-            own: Part(finder.pictures([path for path, _ in listing], own), [label for _, label in listing])
-            for own, listing in entries.items()
+            own: Part(_array_rows(file, [path for path, _ in rows], request), [label for _, label in rows])
+            for own, rows in by_split.items()
         }
     )
 
 
-class _Finder:
-    """Finds what a manifest's paths point to."""
+def _path_cells(cells: list[str]) -> list[int]:
+    return [at for at, cell in enumerate(cells) if PICTURE_NAME.search(cell) or _ROW_NAME.fullmatch(cell)]
 
-    def __init__(self, manifest: File, tree: Tree, request: Request) -> None:
-        self.manifest, self.request = manifest, request
-        self.folder = os.path.dirname(manifest.path)  # noqa: PTH120  Path would drop the "./" that the tree's paths keep
-        self.known = {file.path: file for file in tree.values()}
-        self.archives: set[str] = set()
 
-    def pictures(self, paths: list[str], split: str) -> Pictures:
-        if matches := [match for path in paths if (match := _ROW_NAME.fullmatch(path))]:
-            return self._rows(matches, len(paths))
-        files = [self._at(path) for path in paths]
-        if not any(files):
-            files = [self._by_name(path, split) for path in paths]
-        require(any(files), f"none of the pictures in {self.manifest.path} exists, such as {self._whole(paths[0])}")
-        return listed_pictures([file or File(self._whole(path)) for file, path in zip(files, paths, strict=True)])
+def _label(cell: str, where: str) -> Label:
+    """JSON and Label Studio can hold a list of labels in a cell, which may have one in it."""
+    if not cell.startswith(("[", "{")):
+        return label_in(" ".join(cell.split()))
+    try:
+        value = json.loads(cell)
+    except (ValueError, RecursionError):
+        return cell
+    names = value.get("choices", [value]) if isinstance(value, dict) else value
+    single = isinstance(names, list) and len(names) < 2 and all(isinstance(name, str | int) for name in names)
+    require(single, f"{where} has {cell[:60]} for a label, and pixhop takes one class a picture")
+    return str(names[0]) if names else None
 
-    def _whole(self, path: str) -> str:
-        return posixpath.join(self.folder, path) if not Path(path).is_absolute() else path
 
-    def _at(self, path: str) -> File | None:
-        for spelling in dict.fromkeys((path, path.replace("\\", "/"))):
-            whole = self._whole(spelling)
-            if os.path.isfile(whole):  # noqa: PTH113  unlike Path's, it does not raise on a name that is too long
-                return File(whole)
-            self._open_archive_in(whole)
-            if file := self.known.get(whole) or self.known.get(posixpath.normpath(whole)):
-                return file
-        return None
+def _ticked(row: Row, classes: dict[int, str], path: str) -> Label:
+    """The class of a row that has a column of 0 and 1 for each."""
+    names = [name for at, name in classes.items() if _TICKS[row.cells[at].lower()] and name != "Unlabeled"]
+    require(len(names) < 2, f"{path}, line {row.line} has {' and '.join(names)}, and pixhop takes one class a picture")
+    return names[0] if names else None
 
-    def _open_archive_in(self, path: str) -> None:
-        for slash in re.finditer("/", path):
-            archive = path[: slash.start()]
-            if archive not in self.archives and is_archive(archive) and Path(archive).is_file():
-                self.archives.add(archive)
-                self.known.update((file.path, file) for file in listed(archive).values())
 
-    def _by_name(self, path: str, split: str) -> File | None:
-        """Kaggle's manifests give bare names, often without an ending, of files in some folder nearby."""
-        found = self._nearby.get(path, [])
-        if len(found) > 1:
-            found = [file for file in found if split in map(split_called, Path(file.path).parts)] or found
-        require(len(found) < 2, f"{self.manifest.path}: {path} could be any of {len(found)} files, so give its folder")
-        return found[0] if found else None
+def _folder_splits(listing: Listing) -> list[str | None]:
+    """The splits that the paths' folders name, if each lies in one and there is a training split among several."""
+    folders = [tuple(re.split(r"[/\\]", path)[:-1]) for path in listing.paths]
+    shared = len(os.path.commonprefix(folders))  # noqa: RUF071  these are tuples of whole names
+    told = {
+        (own, label): next(filter(None, (split_called(name) for name in own[shared:] if name != label)), None)
+        for own, label in set(zip(folders, listing.labels, strict=True))
+    }
+    splits = [told[key] for key in zip(folders, listing.labels, strict=True)]
+    return splits if None not in splits and {"train"} < set(splits) else listing.splits
 
-    @cached_property
-    def _nearby(self) -> dict[str, list[File]]:
-        with reading(self.folder):
-            files = self.known if len(self.known) > 1 else listed(self.folder or ".")
-        nearby = defaultdict(list)
-        for file in filter(is_picture, files.values()):
-            for name in {Path(file.path).name, Path(file.path).stem}:
-                nearby[name].append(file)
-        return nearby
 
-    def _rows(self, matches: list[re.Match[str]], count: int) -> Pictures:
-        origins = {match.group(1, 2) for match in matches}
-        if len(matches) < count or len(origins) > 1 or not self.request.follow:
-            raise PixhopError(f"{self.manifest.path} must point to files alone, or into one split of one array")
-        spec, split = origins.pop()
-        whole = self._whole(spec)
-        part = self.request.follow(whole if Path(whole).exists() else Path(spec).name).parts.get(split)
-        rows = [int(match[3]) for match in matches]
-        if not part or max(rows) >= len(part.inputs):
-            raise PixhopError(f"{self.manifest.path} points to rows that {spec} does not have")
-        return part.inputs.take(rows)
+def _beside(manifest: File, path: str) -> str:
+    return os.path.join(os.path.dirname(manifest.path), path)  # noqa: PTH118, PTH120  Path would drop a "./"
+
+
+def _array_rows(manifest: File, paths: list[str], request: Request) -> Pictures:
+    matches = [match for path in paths if (match := _ROW_NAME.fullmatch(path))]
+    origins = {match.group(1, 2) for match in matches}
+    if len(matches) < len(paths) or len(origins) > 1 or not request.follow:
+        raise PixhopError(f"{manifest.path} must point to files alone, or into one split of one array")
+    spec, split = origins.pop()
+    whole = _beside(manifest, spec)
+    part = request.follow(whole if Path(whole).exists() else Path(spec).name).parts.get(split)
+    rows = [int(match[3]) for match in matches]
+    if not part or max(rows) >= len(part.inputs):
+        raise PixhopError(f"{manifest.path} points to rows that {spec} does not have")
+    return part.inputs.take(rows)

@@ -9,7 +9,7 @@ import numpy as np
 from pixhop.arrays import Array
 from pixhop.data.dataset import Label, Problem
 from pixhop.data.readers.contents import Contents, Part, Request, square_side
-from pixhop.data.readers.sheet import Row, label_column, plain
+from pixhop.data.readers.sheet import Row, label_column, label_in, plain
 from pixhop.errors import PixhopError, require
 
 _NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,]*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
@@ -103,7 +103,7 @@ def _label_column(
 
 def _parsed(
     path: str, rows: Iterable[Row], headings: dict[int, str], columns: list[int], label_at: int | None
-) -> tuple[Array, list[str]]:
+) -> tuple[Array, list[str | None]]:
     table, labels, width = [], [], len(headings)
     commas: dict[bool, tuple[int, str]] = {}  # the first number with a comma, by whether it could mark thousands
     point: tuple[int, str] | None = None  # the first number whose point could mark thousands
@@ -129,7 +129,7 @@ def _parsed(
             point = line, match[0]
         small = values.clip(0, 255).astype(np.uint8)  # an eighth of the memory, for the usual pixels
         table.append(small if (small == values).all() else values)
-        labels.append(cells[label_at] if label_at is not None and label_at < len(cells) else "")
+        labels.append(label_in(cells[label_at]) if label_at is not None and label_at < len(cells) else None)
     if list(commas) == [True]:
         raise PixhopError("{}, line {}: the comma in {} could mark thousands or decimals".format(path, *commas[True]))
     if commas and point:
@@ -147,11 +147,11 @@ def _number(cell: str) -> float:
         return np.nan
 
 
-def _typed(labels: list[str], path: str) -> list[Label]:
+def _typed(labels: list[str | None], path: str) -> list[Label]:
     """Integers if all of them are, and otherwise text."""
     numbers = {label: _number(label) for label in set(labels) if label}
     if not all(map(np.isfinite, numbers.values())):
-        return [label or None for label in labels]
+        return list(labels)
     require(
         all(number.is_integer() for number in numbers.values()), f"{path}: the labels are measurements, not classes"
     )

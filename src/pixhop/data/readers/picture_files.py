@@ -1,0 +1,133 @@
+"""A folder of picture files, labelled by the manifests in it or else by its subfolders."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache, partial
+from itertools import chain, islice
+from pathlib import PurePosixPath
+
+from pixhop.data.dataset import Problem, class_numbers, spelling
+from pixhop.data.readers import sheet
+from pixhop.data.readers.contents import Contents, Entry, Request, left_out, parts_of, split_called, split_within
+from pixhop.data.readers.finding import Finder
+from pixhop.data.readers.folders import read_folders
+from pixhop.data.readers.manifest import entries_of, listing_of, manifest_columns
+from pixhop.data.readers.masks import masks_among
+from pixhop.data.storage import File, Tree
+from pixhop.errors import PixhopError, require
+
+TABLE_NAME = re.compile(r"(\.([ct]sv|jsonl)(\.gz)?|\.(json|txt|lst|list)|(^|/)metadata\.parquet)$", re.IGNORECASE)
+
+_LABELS_NAME = re.compile(r"label|manifest|annotation|classes", re.IGNORECASE)
+_GUESSES_NAME = re.compile(r"submission|predict|^names-\d", re.IGNORECASE)
+
+
+def read_picture_files(pictures: Tree, others: Tree, request: Request) -> Contents:
+    masks = masks_among(pictures)
+    shown = {name: file for name, file in pictures.items() if name not in masks} if masks else pictures
+    folders = read_folders(shown, request)
+    has_classes = len({entry.label for entry in folders.entries} - {None}) > 1
+    problems: list[Problem] = []
+    manifests = dict(_manifests(shown, others, request, has_classes, problems))
+    entries = _combined(manifests, folders.entries, has_classes, request, problems) if manifests else None
+    if entries is None:
+        require(not folders.doubt, folders.doubt)
+        entries = folders.entries
+    used = {entry.file.path for entry in entries} if manifests else set()
+    problems += left_out((pictures[name] for name in sorted(masks) if pictures[name].path not in used), "mask")
+    for where, files in folders.outside.items():
+        problems += left_out((file for file in files if file.path not in used), "picture", f"outside {where}")
+    return Contents(parts_of(entries), problems=problems)
+
+
+def _manifests(
+    pictures: Tree, others: Tree, request: Request, has_classes: bool, problems: list[Problem]
+) -> Iterator[tuple[File, list[Entry]]]:
+    """The tables that give labels to pictures. One that lists pictures and cannot be used is reported."""
+    tables = {PurePosixPath(name): file for name, file in others.items() if TABLE_NAME.search(name)}
+    stems = {PurePosixPath(name).stem for name in pictures} if tables else set()
+    finder = cache(partial(Finder, pictures | others))
+    for name, file in tables.items():
+        if _GUESSES_NAME.search(name.name) or (name.stem in stems and not _is_for_labels(file)):  # or one picture's
+            continue
+        columns, expected = None, _is_for_labels(file) or name.stem == "metadata"
+        try:
+            rows = sheet.rows(file)
+            head = list(islice(rows, sheet.HEAD_ROWS))
+            if not (columns := manifest_columns(head, beside_pictures=True)):
+                continue
+            headings = set(map(sheet.plain, columns.header.cells)) if columns.header else set()
+            require(not (has_classes and "confidence" in headings), f"{file.path} holds a model's guesses")
+            guess = (_is_for_labels(file) or not has_classes) and not headings & {"text", "caption", "prompt"}
+            listing = listing_of(file.path, chain(head, rows), columns, request.label_column, guess)
+            if classes := set(listing.labels) - {None}:
+                require(expected or 2 * len(classes) <= len(listing.labels), f"{file.path} has few labels that recur")
+                split = split_within(name.name) or next(filter(None, map(split_called, reversed(name.parts))), None)
+                yield file, entries_of(file, listing, finder(), split)
+            elif len(headings - {"text", "caption", "prompt"}) > 1:
+                raise PixhopError(f"{file.path} has no labels in a column called label: give --label-column")
+        except PixhopError as error:
+            guesses = columns and columns.header and "confidence" in columns.header.cells
+            if _is_for_labels(file) and name.suffix.lower() not in (".json", ".txt") and not (guesses and has_classes):
+                raise
+            if columns or (expected and name.suffix.lower() != ".txt"):
+                problems.append(Problem("ignored", "took no labels from a table beside the pictures", (str(error),)))
+
+
+def _is_for_labels(file: File) -> bool:
+    name = PurePosixPath(file.path).name
+    return bool(_LABELS_NAME.search(name) or split_within(name))
+
+
+def _combined(
+    manifests: dict[File, list[Entry]],
+    placed: list[Entry],
+    has_classes: bool,
+    request: Request,
+    problems: list[Problem],
+) -> list[Entry] | None:
+    """The manifests' labels in each split of which they list half, and the folders' in the others. None if in all."""
+    folder_of = {entry.file.path: entry for entry in placed}
+    listed = _agreed(manifests)
+    paths = {entry.file.path for entry in listed}
+    sizes = Counter(entry.split for entry in placed)
+    covered = Counter(entry.split for entry in placed if entry.file.path in paths)
+    won = {split for split in covered if 2 * covered[split] >= sizes[split] or not has_classes}
+    if has_classes and (not covered or won != set(covered)):
+        names = list({entry.label for entry in listed} - {None})
+        differ = (class_numbers(names, list({entry.label for entry in placed})) < 0).all()
+        files, share = tuple(file.path for file in manifests), f"{covered.total():,} of {len(placed):,} pictures"
+        require(
+            not (covered and differ and any(map(_is_for_labels, manifests))),
+            f"{files[0]} labels only {share}, and the folders give other classes: give it as DATA, or move it away",
+        )
+        problems.append(Problem("ignored", f"took the folders for the classes, as labels cover only {share}", files))
+        return None
+    # Numbers that stand for the folders one to one are given the folders' names.
+    pairs = {(entry.label, folder_of[entry.file.path].label) for entry in listed if entry.file.path in folder_of}
+    named = {number: name for number, name in pairs if str(number).isdecimal() and name}
+    if not len(pairs) == len(named) == len(set(named.values())) > 1:
+        named = {}
+    entries = [
+        Entry(file, named.get(label, label), split or (folder_of[file.path].split if file.path in folder_of else None))
+        for file, label, split in listed
+    ]
+    unlisted = (entry for entry in placed if entry.file.path not in paths)
+    return entries + [entry._replace(label=None) if entry.split in won or not won else entry for entry in unlisted]
+
+
+def _agreed(manifests: dict[File, list[Entry]]) -> list[Entry]:
+    """The entries of all manifests, without those that repeat another manifest's. One that names splits goes first."""
+    entries: list[Entry] = []
+    seen: dict[str, tuple[File, Entry]] = {}
+    for manifest, own in sorted(manifests.items(), key=lambda item: item[1][0].split is None):
+        for entry in own:
+            other, earlier = seen.setdefault(entry.file.path, (manifest, entry))
+            require(
+                other is manifest or spelling(str(earlier.label)) == spelling(str(entry.label)),
+                f"{other.path} and {manifest.path} give {entry.file.path} different labels: give one of them as DATA",
+            )
+            if other is manifest or entry.split not in (None, earlier.split):
+                entries.append(entry)
+    return entries
