@@ -107,6 +107,13 @@ def test_scored_pictures_never_reach_training(cli, trainings, folders, extra, ex
     assert (result["scored_on"], len(call["split"]), result["n_test"], len(call["validation"] or ())) == expected
 
 
+def test_train_joins_several_data_and_prints_the_classes(cli, trainings):
+    write_folders("data", 30)
+    write_folders("field", 4, seed=1, classes=("cat", "dog"))
+    assert "Classes: cat (12), dog (12), owl (10)\n" in cli("train", "data", "field").out
+    assert cli("train", "data", "field", "--json").objects[0]["class_counts"] == {"cat": 12, "dog": 12, "owl": 10}
+
+
 def test_group_by_holds_out_whole_videos(cli, trainings):
     write_folders("data", 45)
     assert cli("train", "data", "--group-by", r"video\d+").code == 0

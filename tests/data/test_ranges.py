@@ -21,7 +21,7 @@ def stuck(values, level, rows=slice(None)):
 
 
 def fitted_on(pictures):
-    return replace(GREY, black=pictures.black, white=pictures.white)
+    return pictures.preparation(8, 8)
 
 
 @pytest.fixture(params=["files", "array"])

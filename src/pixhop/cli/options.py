@@ -78,14 +78,12 @@ def _check_pattern(pattern: str | None) -> str | None:
     return pattern
 
 
-Data = Annotated[
-    str,
-    typer.Argument(
-        metavar="DATA",
-        help="A folder of class folders, an archive, a CSV, Parquet or .npz file, IDX or CIFAR batches, "
-        "or one of digits, mnist, fashion-mnist and cifar-10.",
-    ),
-]
+_DATA_HELP = (
+    "A folder of class folders, an archive, a CSV, Parquet or .npz file, IDX or CIFAR batches, "
+    "or one of digits, mnist, fashion-mnist and cifar-10."
+)
+Data = Annotated[str, typer.Argument(metavar="DATA", help=_DATA_HELP)]
+SeveralData = Annotated[list[str], typer.Argument(metavar="DATA...", help=f"{_DATA_HELP} Several are joined.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file that pixhop wrote.")]
 Test = Annotated[str | None, typer.Option("--test", metavar="DATA", help="Score on this data.")]
 Size = Annotated[

@@ -52,6 +52,12 @@ class Dataset:
     test: Split | None = None
     problems: list[Problem] = field(default_factory=list)
 
+    def class_counts(self) -> dict[Label, int]:
+        """The rows of each class in the training split, before any are held out."""
+        if self.train.labels is None:
+            return {}
+        return dict(zip(self.classes, np.bincount(self.train.labels).tolist(), strict=True))
+
 
 def split_of(
     inputs: Pictures | Array,

@@ -13,7 +13,6 @@ from pixhop.data.pictures import Pictures
 from pixhop.data.readers.contents import Contents, Part
 from pixhop.data.storage import File
 from pixhop.errors import PixhopError, require
-from pixhop.model.preparation import Preparation
 
 
 def joined(first: Contents, later: Contents, where: str) -> Contents:
@@ -69,9 +68,11 @@ def _labelled_items(part: Part, where: str) -> list[tuple[Item, Label]]:
     else:
         height, width, channels = pictures.shape
         limits.check_unpacked(where, *[len(pictures) * height * width * channels] * 2)
-        black, white = own = pictures.range
-        require(own == ranges.BYTES or white <= 16, f"{where}: an array that runs over {own} cannot be joined")
-        items = pictures.prepared(Preparation(height=height, width=width, channels=channels, black=black, white=white))
+        own = pictures.range
+        require(
+            own == ranges.BYTES or own in ((0, 1), (0, 16)), f"{where}: an array that runs over {own} cannot be joined"
+        )
+        items = pictures.prepared(pictures.preparation(height, width))
     return list(zip(items, part.labels or [None] * len(items), strict=True))
 
 

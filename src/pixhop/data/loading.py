@@ -41,11 +41,12 @@ def load_dataset(
     request = Request(os.fspath(spec), label_column, tables)
     pattern = _compiled(group_by)
     contents = _with_train(request)
-    for later in map(os.fspath, more):
-        own = _with_train(replace(request, spec=later, classes=_classes(contents.parts["train"], contents, spec)))
-        for where, part in (spec, contents.parts["train"]), (later, own.parts["train"]):
+    for later in more:
+        known = _classes(contents.parts["train"], contents, spec)
+        added = _with_train(replace(request, spec=os.fspath(later), classes=known))
+        for where, part in (spec, contents.parts["train"]), (later, added.parts["train"]):
             require(_is_labelled(part), f"{where}: the pictures have no labels: put each class in a folder of its own")
-        contents = respelled(joined(contents, own, later))
+        contents = respelled(joined(contents, added, os.fspath(later)))
     parts, problems = dict(contents.parts), contents.problems
     if every_row and None in (parts["train"].labels or ()):
         parts["train"] = parts["train"]._replace(labels=None)

@@ -43,10 +43,6 @@ class Pictures(ABC):
         """The values of black and white, for the `Preparation` of a model that is fitted on these."""
 
     @property
-    def black(self) -> float:
-        return self.range.black
-
-    @property
     def white(self) -> float:
         return self.range.white
 
@@ -69,10 +65,11 @@ class Pictures(ABC):
 
     def preparation(self, height: int, width: int, crop: bool = False) -> Preparation:
         """That of a model which is fitted on these at this size."""
-        return Preparation(height=height, width=width, channels=self.shape[2], crop=crop, white=self.white)
+        black, white = self.range
+        return Preparation(height=height, width=width, channels=self.shape[2], crop=crop, black=black, white=white)
 
     def salvaged(self, preparation: Preparation) -> tuple[Pixels, dict[int, Any]]:
-        """Like `prepared`, with black in the place of each damaged picture and its DamagedPictureError by its row."""
+        """Like `prepared`, but each picture that cannot be used only adds its DamagedPictureError, by its row."""
         return self.prepared(preparation), {}
 
     @abstractmethod

@@ -116,10 +116,12 @@ def opaque(pixels: Pixels) -> Pixels:
     if alpha.min(initial=255) == 255:
         return colour
     flat = (255 - ((255 - colour).astype(np.uint16) * alpha + 127) // 255).astype(np.uint8)
-    each = {"axis": (-3, -2, -1), "keepdims": True}
-    vanished = (flat.min(**each) >= _NEARLY_WHITE) & (alpha.min(**each) == 0)
+    each = (-3, -2, -1)
+    vanished = (flat.min(each, keepdims=True) >= _NEARLY_WHITE) & (alpha.min(each, keepdims=True) == 0)
+    if not vanished.any():
+        return flat
     # Where nothing at all is visible, the program that saved it has left the alpha channel unused.
-    return np.where(vanished, np.where(alpha.any(**each), 255 - alpha, colour), flat) if vanished.any() else flat
+    return np.where(vanished, np.where(alpha.any(each, keepdims=True), 255 - alpha, colour), flat)
 
 
 def _brightest_block(values: Array) -> Array:

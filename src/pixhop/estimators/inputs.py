@@ -21,15 +21,13 @@ def pictures_for(
 ) -> Pictures:
     """Pictures for a fitted model. Flat rows of its working size need no `image_shape`."""
     flat = getattr(X, "shape", ())[1:] == (math.prod(preparation.shape),)
-    return as_pictures(
-        X, preparation.shape if flat and image_shape is None else image_shape, preparation.white, cluster
-    )
+    return as_pictures(X, preparation.shape if flat and image_shape is None else image_shape, cluster)
 
 
 def checked_inputs(estimator: Any, X: Any, fitted: Model | None = None) -> Inputs:
     """X as pictures or as a table. Once there is a fitted model, that decides."""
     if fitted and fitted.preparation:
-        return as_pictures(X, estimator.image_shape or fitted.preparation.shape, fitted.preparation.white)
+        return as_pictures(X, estimator.image_shape or fitted.preparation.shape)
     if not fitted and (estimator.image_shape is not None or _holds_pictures(X)):
         for name in "n_features_in_", "feature_names_in_":  # of a table that it was fitted on before
             vars(estimator).pop(name, None)

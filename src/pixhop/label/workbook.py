@@ -63,6 +63,7 @@ class Workbook:
             np.savez(
                 file, points=graph.points, point_of=graph.point_of, neighbours=graph.neighbours, weights=graph.weights,
                 parts=parts, zones=zones, places=places, paths=book.paths, shape=book.view.shape, white=book.view.white,
+                black=book.view.black,
             )  # fmt: skip
         return book
 
@@ -75,7 +76,8 @@ class Workbook:
                 graph = Graph(state["points"], state["point_of"], state["neighbours"], state["weights"])
                 require(np.isin(graph.neighbours, np.arange(len(graph))).all(), "SciPy does not check indices")
                 height, width, channels = state["shape"].tolist()
-                view = Preparation(height=height, width=width, channels=channels, white=float(state["white"]))
+                black, white = float(state.get("black", 0)), float(state["white"])
+                view = Preparation(height=height, width=width, channels=channels, black=black, white=white)
                 atlas = Atlas(graph, Cut(state["parts"], state["zones"], state["places"]))
                 return cls(folder, atlas, state["paths"].tolist(), view)
         except (zipfile.BadZipFile, ValueError, KeyError, EOFError) as error:

@@ -19,4 +19,5 @@ def from_format_1(old: Description) -> Description:
         head = {"kind": "Cascade", "classes": old["classes"], "rounds": rounds, "gate": old["gate"]}
     else:
         head = {"kind": "Encoder", "affines": old["encoder"], "decoder": old["decoder"]}
-    return {name: old[name] for name in ("preparation", "table_width", "settings")} | {"stages": stages, "head": head}
+    new = {"preparation": old["preparation"] and {"black": 0.0, **old["preparation"]}, "stages": stages, "head": head}
+    return {name: old[name] for name in ("table_width", "settings")} | new

@@ -34,6 +34,8 @@ def command(model_file: ModelFile, as_json: Json = False, threads: Threads = Non
         colour = "colour" if preparation.channels == 3 else "grey"
         fitted = "cropped" if preparation.crop else "resized"
         takes = f"{colour} pictures, {fitted} to {preparation.width}×{preparation.height}"
+        if (preparation.black, preparation.white) != (0, 255):
+            takes += f", with black at {preparation.black:g} and white at {preparation.white:g}"
     facts = {
         "Input": takes,
         "Classes": ", ".join(map(str, classes)),

@@ -10,12 +10,12 @@ import typer
 from pixhop import dask_connection
 from pixhop.cli.options import (
     Dask,
-    Data,
     GroupBy,
     Json,
     LabelColumn,
     Report,
     Seed,
+    SeveralData,
     Size,
     Test,
     Threads,
@@ -32,7 +32,7 @@ from pixhop.report.wording import percent
 
 def command(
     context: typer.Context,
-    data: Data,
+    data: SeveralData,
     output: Annotated[
         Path | None,
         typer.Option("-o", "--output", metavar="MODEL", help="Where to save the model; NAME.pixhop by default."),
@@ -74,7 +74,7 @@ def command(
             preset=preset, size=parse_size(size), crop=crop, seed=seed,
             max_flash=max_flash, max_ram=max_ram, rounds=rounds, lnt=lnt, paper_set=paper_set,
         )  # fmt: skip
-    check_output(output, data, test)
+    check_output(output, *data, test)
 
     from pixhop.data.loading import load_dataset
     from pixhop.data.pictures import KEPT_BYTES
@@ -84,18 +84,20 @@ def command(
     from pixhop.report.evaluation import evaluate
     from pixhop.sources.spilling import resident_bytes
 
-    check_output(report, data, test, output)
+    check_output(report, *data, test, output)
     cluster = context.with_resource(dask_connection.connected(dask, memory))
     kept_bytes = min(KEPT_BYTES, memory // 16) if memory else KEPT_BYTES
     dataset = load_dataset(
-        data, test=test, group_by=group_by, label_column=label_column, kept_bytes=kept_bytes, cluster=cluster
+        *data, test=test, group_by=group_by, label_column=label_column, kept_bytes=kept_bytes, cluster=cluster
     )
     if output is None:
         output = Path(f"{dataset.name}.pixhop")
-        check_output(output, data, test, report)
+        check_output(output, *data, test, report)
     warn(*dataset.problems)
-    require(dataset.classes, f"{data}: the pictures have no labels: put each class in a folder of its own")
-    require(len(dataset.classes) > 1, f"{data}: there is only one class, and training needs two or more")
+    require(dataset.classes, f"{data[0]}: the pictures have no labels: put each class in a folder of its own")
+    counts = dataset.class_counts()
+    found = ", ".join(f"{name} ({count:,})" for name, count in counts.items())
+    require(len(counts) > 1, f"{data[0]}: there is only one class, {found}, and training needs two or more")
     training, validation, scored, part = roles(dataset, seed)
 
     import_libraries(options, len(training), len(dataset.classes))
@@ -109,8 +111,15 @@ def command(
 
     evaluation = evaluate(trained.model, scored, cluster)
     worst = evaluation.worst_first[0]
-    result = {"train_seconds": seconds, "n_train": len(training), "scored_on": part, "model": output}
+    result = {
+        "train_seconds": seconds,
+        "class_counts": counts,
+        "n_train": len(training),
+        "scored_on": part,
+        "model": output,
+    }
     lines = [
+        f"Classes: {found}",
         f"Trained on {len(training):,} pictures of {len(dataset.classes):,} classes in {seconds:.1f} s",
         evaluation.headline(part),
         f"Balanced accuracy {percent(evaluation.balanced_accuracy, 2)}; "

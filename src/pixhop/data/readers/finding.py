@@ -45,9 +45,9 @@ class Finder:
                     self._by_name.setdefault(name, []).append(file)
         files = [self._namesake(manifest, path, split) for path in paths]
         meant: dict[str, str] = {}
-        for file, path in zip(files, paths, strict=True):
-            if file and meant.setdefault(file.path, path) != path:
-                raise PixhopError(f"{manifest.path}: both {meant[file.path]} and {path} could be {file.path}")
+        for found, path in zip(files, paths, strict=True):
+            if found and meant.setdefault(found.path, path) != path:
+                raise PixhopError(f"{manifest.path}: both {meant[found.path]} and {path} could be {found.path}")
         return files
 
     def _add(self, files: Iterable[File]) -> None:

@@ -75,7 +75,7 @@ def probe(options: Options, split: Split) -> Profile:
     assert sample.labels is not None
     pictures, labels, attempt = split.inputs, sample.labels, partial(_try, sample, options.seed)
     sizes = [options.size] if options.size else working_sizes(*pictures.shape[:2])
-    plain = Preparation(height=1, width=1, channels=pictures.shape[2], crop=options.crop, white=pictures.white)
+    plain = pictures.preparation(1, 1, options.crop)
     smallest, *larger = (replace(plain, height=height, width=width) for height, width in sizes)
 
     def at_best_size(holder: _Trial, translation_invariant: bool) -> _Trial:
