@@ -31,7 +31,10 @@ def read(path):
             white = next((usual for usual in (1, 255, 4095) if values.max() <= usual), 65535)
         scaled = (values - black) * (255 / (white - black))
         picture = Image.fromarray(scaled.round().clip(0, 255).astype(np.uint8))
-    opaque = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+    layer = picture.convert("RGBA")
+    opaque, alpha = Image.alpha_composite(Image.new("RGBA", layer.size, "white"), layer), layer.getchannel("A")
+    if np.min(opaque) >= 240 and np.min(alpha) == 0:  # white strokes would vanish, so they are drawn in black
+        opaque = ImageOps.invert(alpha) if np.any(alpha) else layer
     return opaque.convert("L" if channels == 1 else "RGB")
 
 

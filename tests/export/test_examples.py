@@ -38,23 +38,23 @@ def test_the_examples(tmp_path, monkeypatch, capsys):
 
 
 GREY = np.random.default_rng(0).integers(0, 256, (12, 16), dtype=np.uint8)
+PICTURES = {  # with the model's black and white
+    "colour with alpha": (np.dstack([GREY, GREY[::-1], GREY[:, ::-1], GREY[::-1, ::-1]]), 0, 255),
+    "black strokes": (np.dstack([np.full_like(GREY, 0), GREY]), 0, 255),
+    "white strokes": (np.dstack([np.full_like(GREY, 255), GREY * (GREY > 99)]), 0, 255),
+    "unused alpha": (np.dstack([GREY, np.zeros_like(GREY)]), 0, 255),
+    "12 bits": (GREY * np.uint16(16), 0, 4095),
+    "16 bits": (GREY * np.uint16(257), 0, 65535),
+    "16 bits with an offset": (GREY + np.uint16(30000), 29900, 30400),
+    "16 bits for a model of 8": (GREY * np.uint16(257), 0, 255),
+    "float": (GREY / np.float32(255), 0, 1),
+}
 
 
-@pytest.mark.parametrize(
-    ("values", "white"),
-    [
-        (np.dstack([GREY, GREY[::-1], GREY[:, ::-1], GREY[::-1, ::-1]]), 255),
-        (np.dstack([np.zeros_like(GREY), GREY]), 255),
-        (GREY * np.uint16(16), 4095),
-        (GREY * np.uint16(257), 65535),
-        (GREY * np.uint16(257), 255),
-        (GREY / np.float32(255), 1),
-    ],
-    ids=["colour with alpha", "grey with alpha", "12 bits", "16 bits", "16 bits for a model of 8", "float"],
-)
-def test_the_onnx_example_reads_pictures_as_pixhop_does(tmp_path, monkeypatch, values, white):
+@pytest.mark.parametrize(("values", "black", "white"), PICTURES.values(), ids=list(PICTURES))
+def test_the_onnx_example_reads_pictures_as_pixhop_does(tmp_path, monkeypatch, values, black, white):
     model = linear_model()
-    preparation = replace(model.preparation, white=white)
+    preparation = replace(model.preparation, black=black, white=white)
     graph, picture = tmp_path / "m.onnx", tmp_path / ("a.tif" if values.dtype.kind == "f" else "a.png")
     graph.write_bytes(onnx_bytes(replace(model, preparation=preparation), "model"))
     Image.fromarray(values).save(picture)
