@@ -13,8 +13,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from pixhop.export.footprint import footprint
 from pixhop.model.file import load_model
-from pixhop.model.footprint import footprint
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from toolchains import SANITIZERS, on_arm_linux, on_cortex_m4

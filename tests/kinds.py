@@ -3,8 +3,10 @@
 from dataclasses import replace
 from functools import cache
 
+import integers
 import numpy as np
 from handmade import linear_model, two_round_model, weights, with_head
+from integers import INTEGER_KINDS, integer_model
 
 from pixhop.model.affine import Affine, chained
 from pixhop.model.heads.cascade import Cascade, Round
@@ -127,8 +129,24 @@ _MAKERS = {
     "wide": _wide,
 }
 KINDS = tuple(_MAKERS)
+ALL_KINDS = (*KINDS, *INTEGER_KINDS, "integer-twins")
 
 
 @cache
 def model_of(kind):
-    return _MAKERS[kind]()
+    if kind == "integer-twins":
+        return with_twins(integer_model("integer"))
+    return integer_model(kind) if kind in INTEGER_KINDS else _MAKERS[kind]()
+
+
+def with_twins(model):
+    """After its first hop, the second half of each hop's filters become mirror images of the first."""
+
+    def twinned(hop):
+        half = hop.outputs // 2
+        first = hop.weights[..., :half]
+        both = np.concatenate([first, np.roll(first[:, ::-1], first.shape[2] // 2, axis=2)], axis=3)
+        return replace(hop, weights=both, bias=np.tile(hop.bias[:half], 2), shifts=np.tile(hop.shifts[:half], 2))
+
+    stages = (*model.stages[:2], *map(twinned, model.stages[2:]))
+    return integers._classifier(model.preparation.shape, stages, len(model.head.classes))

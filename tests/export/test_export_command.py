@@ -9,9 +9,9 @@ from PIL import Image
 from toolchains import needs
 
 from pixhop.cli.app import run
-from pixhop.export import onnx
+from pixhop.export import weighted
+from pixhop.export.footprint import footprint
 from pixhop.model.file import save
-from pixhop.model.footprint import footprint
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_verify_needs_no_labels(export):
 
 
 def test_verify_fails_on_a_real_mismatch(export, monkeypatch):
-    monkeypatch.setattr(onnx, "_rectified", lambda graph, stage, values: graph("Abs", values))
+    monkeypatch.setattr(weighted, "rectified", lambda graph, stage, values: graph("Abs", values))
     code, _, err = export("--to", "onnx", "-o", "m.onnx", "--verify", "data")
     assert code == 1 and "more than rounding" in err and ".png" in err
 

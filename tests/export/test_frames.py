@@ -11,8 +11,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from toolchains import exported, needs, run, sources
 
+from pixhop.export.program import Program
 from pixhop.export.selftest import encoded
-from pixhop.model.layout import Layout
 
 pytestmark = needs("cc")
 
@@ -39,7 +39,7 @@ def device(request, tmp_path_factory):
     library = ctypes.CDLL(str(folder / "model.so"))
 
     def classify(pixels, *frame):
-        work = np.full(Layout(model).work_bytes, 255, np.uint8)  # NaNs, which must not reach the answer
+        work = np.full(Program(model).work_bytes, 255, np.uint8)  # NaNs, which must not reach the answer
         address = None if pixels is None else pixels.ctypes.data
         label = library.model_classify(ctypes.byref(Frame(address, *frame)), ctypes.c_void_p(work.ctypes.data))
         probabilities, picture = np.split(work[-12 * 16 * channels - 12 :], [12])

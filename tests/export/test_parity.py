@@ -9,13 +9,14 @@ import onnx
 import onnxruntime
 import pytest
 from handmade import with_head
-from kinds import KINDS, model_of, pictures
+from integers import naive_features
+from kinds import ALL_KINDS, model_of, pictures
 from toolchains import SANITIZERS, WARNINGS, exported, needs
 
 from pixhop.errors import PixhopError
-from pixhop.export.gradients import bin_edges
 from pixhop.export.onnx import onnx_bytes
 from pixhop.export.runners import c_runner, onnx_runner
+from pixhop.export.stages.hog import bin_edges
 from pixhop.kernels.hog import orientation_bins
 from pixhop.model.heads.cascade import Round
 from pixhop.model.heads.classifier import entropy
@@ -32,10 +33,13 @@ UNCAPPED = pytest.mark.skipif(CAPPED, reason="a 64-bit AddressSanitizer cannot m
 def assert_same_answers(model, run):
     pixels = pictures(model, 40)
     pixels[0], pixels[1] = 0, 255
-    expected, answers = model(pixels), run(pixels)
+    expected, answers = model(pixels), run(pixels).answers
     assert np.ptp(expected, axis=0).max() > 1e-3, "the model has to look at its pictures"
-    np.testing.assert_allclose(answers.probabilities, expected, atol=1e-5)
-    assert (answers.labels == expected.argmax(axis=1)).all()
+    np.testing.assert_allclose(answers["probabilities"], expected, atol=1e-5)
+    assert (answers["label"] == expected.argmax(axis=1)).all()
+    if model.integer:
+        scores = model.head.scores
+        assert (answers["scores"] == naive_features(model.stages, pixels) @ scores.weights + scores.bias).all()
 
 
 def forest_of(**arrays):
@@ -43,7 +47,7 @@ def forest_of(**arrays):
 
 
 @needs("cc")
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ALL_KINDS)
 def test_c_under_the_sanitizers(kind, tmp_path, monkeypatch):
     monkeypatch.setenv("CFLAGS", " ".join(["-std=c99", *WARNINGS, *SANITIZERS, *["-fno-sanitize=address"] * CAPPED]))
     with c_runner(model_of(kind), exported(model_of(kind), tmp_path), "model") as run:
@@ -66,12 +70,12 @@ def test_c_with_the_tiles_of_wider_processors(flags, tmp_path, monkeypatch):
         assert_same_answers(model, run)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ALL_KINDS)
 def test_onnx(kind, tmp_path):
     model, path = model_of(kind), tmp_path / "model.onnx"
     path.write_bytes(onnx_bytes(model, "model"))
     onnx.checker.check_model(path, full_check=True)
-    with onnx_runner(path) as run:
+    with onnx_runner(model, path) as run:
         assert_same_answers(model, run)
 
 
@@ -81,10 +85,13 @@ def test_a_value_on_a_threshold_goes_right_and_a_round_may_have_no_trees(tmp_pat
     empty = forest_of(roots=[], votes=[], columns=[], values=[], lefts=[])
     model = with_head(model_of("pixels-alone"), rounds=(Round(trees=empty), Round(trees=stump)), gate=0.0)
     pixels = np.array([254, 255], np.uint8).repeat(15).reshape(2, 3, 5, 1)
-    (tmp_path / "m.onnx").write_bytes(onnx_bytes(model, "model"))
+    (path := tmp_path / "m.onnx").write_bytes(onnx_bytes(model, "model"))
     monkeypatch.setenv("CFLAGS", " ".join(WARNINGS))
-    with c_runner(model, exported(model, tmp_path), "model") as in_c, onnx_runner(tmp_path / "m.onnx") as in_onnx:
-        assert in_c(pixels).labels.tolist() == in_onnx(pixels).labels.tolist() == [0, 1]
+    with (
+        c_runner(model, exported(model, tmp_path), "model") as in_c,
+        onnx_runner(model, path) as in_onnx,
+    ):
+        assert in_c(pixels).answers["label"].tolist() == in_onnx(pixels).answers["label"].tolist() == [0, 1]
 
 
 def test_the_pictures_take_both_ways_through_the_gate():

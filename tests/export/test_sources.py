@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from kinds import model_of
 from toolchains import WARNINGS, exported, needs, run, sources
 
-from pixhop.export.c import _real, arduino_files, c_files
+from pixhop.export.c import arduino_files, c_files
 from pixhop.export.folder import write_folder
+from pixhop.export.pieces import real
 
 HOSTILE = (
     'say "hi"', "*/ int x; /*", "back\\slash\\", "??/", "%s%n", "new\nline\r", "猫", "قطة", "🦉1", "é7",
@@ -85,7 +86,7 @@ def test_the_arduino_sketch_runs_against_a_mock_board(tmp_path):
     write_folder(tmp_path, arduino_files(linear_model(), "pets"), "pets")
     (tmp_path / "board.cpp").write_text(ARDUINO)
     run("c++", *WARNINGS, "-Isrc", "board.cpp", *tmp_path.glob("src/*.c"), "-o", "sketch", cwd=tmp_path)
-    assert re.fullmatch(rb"self-test passed\n(cat|dog|owl) [\d.]+\n", run(tmp_path / "sketch"))
+    assert re.fullmatch(rb"self-test passed\n(cat|dog|owl) \(\d+%\)\n", run(tmp_path / "sketch"))
     properties = dict(re.findall(r"^(\w+)=(.*)", (tmp_path / "library.properties").read_text(), re.MULTILINE))
     assert properties.keys() >= {"version", "author", "maintainer", "sentence", "paragraph", "category", "url"}
     assert (properties["name"], properties["includes"]) == ("pets", "pets.h")
@@ -118,5 +119,5 @@ def test_the_same_model_gives_the_same_files():
 @settings(derandomize=True, deadline=None)
 @given(st.floats(width=32, allow_nan=False, allow_infinity=False))
 def test_floats_are_printed_exactly(value):
-    assert re.fullmatch(r"-?\d+(\.\d+|(\.\d+)?e[-+]\d+)f", _real(value))
-    assert np.float32(_real(value)[:-1]) == value
+    assert re.fullmatch(r"-?\d+(\.\d+|(\.\d+)?e[-+]\d+)f", real(value))
+    assert np.float32(real(value)[:-1]) == value

@@ -6,7 +6,7 @@ from handmade import with_head
 from kinds import KINDS, model_of, pictures
 
 from pixhop.data.given import as_pictures
-from pixhop.export.rounding import is_rounding
+from pixhop.export.heads.rounding import is_rounding
 from pixhop.export.runners import Results
 from pixhop.export.verification import verify
 from pixhop.model.heads.cascade import Round
@@ -23,7 +23,7 @@ def stump(threshold):
 def imitating(model, change=lambda probabilities: probabilities, pick=np.argmax):
     def run(pixels):
         probabilities = change(model(pixels))
-        return Results(pick(probabilities, axis=1), probabilities, 2.0 * len(pixels))
+        return Results({"label": pick(probabilities, axis=1), "probabilities": probabilities}, 2.0 * len(pixels))
 
     return run
 
@@ -33,8 +33,8 @@ def test_a_models_own_answer_is_within_the_bounds_and_a_shifted_one_is_not(kind)
     model = model_of(kind)
     features = model.features(pictures(model, 5))
     for row, probabilities in zip(features, model.head(features), strict=True):
-        assert is_rounding(model, row, probabilities)
-        assert not is_rounding(model, row, probabilities + np.float32(0.002))
+        assert is_rounding(model.head, row, probabilities)
+        assert not is_rounding(model.head, row, probabilities + np.float32(0.002))
 
 
 @pytest.mark.parametrize(("moved", "explained", "mismatches"), [(1e-7, 1, 0), (0.01, 1, 2)])
@@ -52,7 +52,7 @@ def test_only_an_entropy_on_the_gate_excuses_the_other_round():
     first, second = (with_head(model, rounds=(each,)).head(features) for each in model.head.rounds)
     for distance, allowed in (-0.05, [False, True]), (0, [True, True]), (0.05, [True, False]):
         gated = with_head(model, gate=float(entropy(first)[0]) + distance)
-        assert [is_rounding(gated, features[0], answer[0]) for answer in (first, second)] == allowed
+        assert [is_rounding(gated.head, features[0], answer[0]) for answer in (first, second)] == allowed
 
 
 @pytest.mark.parametrize("fault", [{"change": lambda p: p * np.nan}, {"change": np.fliplr}, {"pick": np.argmin}])

@@ -8,8 +8,8 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import train_test_split
 
 from pixhop import PixHopClassifier, PixhopError
+from pixhop.export.footprint import footprint
 from pixhop.learn.presets import presets
-from pixhop.model.footprint import footprint
 
 
 def test_the_default_reads_digits():

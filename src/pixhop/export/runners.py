@@ -14,19 +14,21 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pixhop.arrays import Floats, Integers, Pixels
+from pixhop.arrays import Pixels
 from pixhop.errors import PixhopError, import_extra, require
-from pixhop.export.c import runtime_file
-from pixhop.export.onnx import INPUT, OUTPUT
-from pixhop.model.layout import Layout
+from pixhop.export.c import rendered
+from pixhop.export.graph import INPUT
+from pixhop.export.heads.base import Answers
+from pixhop.export.kinds import head_exporter
+from pixhop.export.pieces import Field
+from pixhop.export.program import Program
 from pixhop.model.model import Model
 
 _FLAGS = "-O3 -march=native"
 
 
 class Results(NamedTuple):
-    labels: Integers
-    probabilities: Floats
+    answers: Answers
     seconds: float  # for all the pictures, one at a time on one thread
 
 
@@ -49,35 +51,39 @@ def _words(line: str) -> list[str]:
 @contextmanager
 def c_runner(model: Model, folder: Path, name: str) -> Iterator[Runner]:
     """Compiles the sources as they lie in `folder`. The program runs their self-test before any picture."""
-    stems = [name, *(f"{name}_{part}" for part in Layout(model).parts), "selftest"]
-    record = np.dtype([("label", np.int32), ("probabilities", np.float32, len(model.head.classes))])
+    program = Program(model)
+    fields = {"label": Field(np.int32), **program.interface.results}
+    record = np.dtype([(key, field.type, (field.length,) if field.length else ()) for key, field in fields.items()])
     with tempfile.TemporaryDirectory(prefix="pixhop-") as scratch:
-        main, program, given, made = (Path(scratch, each) for each in ("verify.c", "verify.exe", "in", "out"))
-        main.write_text(runtime_file("verify.c", name))
-        sources = [folder.resolve() / f"{stem}.c" for stem in stems]
-        _run([*compiler(), "-I", folder.resolve(), *sources, main, "-lm", "-o", program], f"{folder}: cannot compile")
+        main, binary, given, made = (Path(scratch, each) for each in ("verify.c", "verify.exe", "in", "out"))
+        main.write_text(rendered("verify.c", program, name))
+        sources = [folder.resolve() / file for file in program.sources(name)]
+        _run([*compiler(), "-I", folder.resolve(), *sources, main, "-lm", "-o", binary], f"{folder}: cannot compile")
 
         def run(pixels: Pixels) -> Results:
             pixels.tofile(given)
-            seconds = float(_run([program, given, made], f"{folder}: the compiled C went wrong"))
+            seconds = float(_run([binary, given, made], f"{folder}: the compiled C went wrong"))
             records = np.fromfile(made, record)
-            return Results(records["label"], records["probabilities"], seconds)
+            return Results({key: records[key] for key in fields}, seconds)
 
         yield run
 
 
 @contextmanager
-def onnx_runner(path: Path) -> Iterator[Runner]:
-    runtime = import_extra("onnxruntime", "onnx")
+def onnx_runner(model: Model, path: Path) -> Iterator[Runner]:
+    onnx, runtime = import_extra("onnx", "onnx"), import_extra("onnxruntime", "onnx")
+    keys, proto = ["label", *head_exporter(model).interface().results], onnx.load_from_string(path.read_bytes())
+    inner = set(keys) - {output.name for output in proto.graph.output}
+    proto.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, inner))
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = runtime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
+    session = runtime.InferenceSession(proto.SerializeToString(), options, providers=["CPUExecutionProvider"])
 
     def run(pixels: Pixels) -> Results:
         start = time.perf_counter()
-        rows = [session.run([OUTPUT], {INPUT: picture[None]})[0] for picture in pixels]
-        seconds, probabilities = time.perf_counter() - start, np.concatenate(rows)
-        return Results(probabilities.argmax(axis=1), probabilities, seconds)
+        rows = [session.run(keys, {INPUT: picture[None]}) for picture in pixels]
+        seconds = time.perf_counter() - start
+        return Results({key: np.concatenate([row[at] for row in rows]) for at, key in enumerate(keys)}, seconds)
 
     yield run
 

@@ -6,9 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pixhop.arrays import Array, Pixels
-from pixhop.export.rounding import probability_bounds
-from pixhop.model.heads.classifier import entropy
-from pixhop.model.model import Model
+from pixhop.export.program import Program
 from pixhop.model.preparation import resized
 
 # Odd sizes, above and below common working sizes. They are small, as they have to fit beside the model in flash.
@@ -22,25 +20,20 @@ class Case(NamedTuple):
     width: int
     frame: Array  # height x stride
     checksum: int
-    label: int
-    least: float
-    most: float
+    conditions: list[str]
 
 
-def cases(model: Model) -> list[Case]:
-    """Of some made-up pictures in each format, the one that the model is least sure of, as it shows a fault best."""
-    assert model.preparation
+def cases(program: Program) -> list[Case]:
+    """Of some made-up pictures in each format, the one that the model is least sure of."""
     rng, chosen = np.random.default_rng(0), []
     for format, (height, width) in _SIZES.items():
         frames, shown = encoded(_blotches(rng, height, width), format)
-        pictures = model.preparation.prepare(shown)
-        features = model.features(pictures)
-        probabilities = model.head(features)
-        best = entropy(probabilities).argmax()
-        label = int(probabilities[best].argmax())
-        least, most = np.array(probability_bounds(model, features[best]))[:, :, label].T
+        pictures = program.preparation.prepare(shown)
+        features = program.model.features(pictures)
+        best = program.head.doubts(features).argmax()
         frame = np.pad(frames[best].reshape(height, -1), ((0, 0), (0, _GAP)), constant_values=255)
-        chosen.append(Case(format, width, frame, zlib.adler32(pictures[best].tobytes()), label, min(least), max(most)))
+        checksum = zlib.adler32(pictures[best].tobytes())
+        chosen.append(Case(format, width, frame, checksum, program.head.conditions(features[best, None])))
     return chosen
 
 

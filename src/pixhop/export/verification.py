@@ -6,20 +6,18 @@ import numpy as np
 
 from pixhop.arrays import Array, Integers
 from pixhop.data.pictures import Pictures
-from pixhop.export.rounding import is_rounding
+from pixhop.export.kinds import head_exporter
 from pixhop.export.runners import Runner
 from pixhop.inference import in_slices
 from pixhop.model.model import Model
-
-_CLOSE = 1e-4  # probabilities this near to Python's need no explaining
 
 
 @dataclass(frozen=True, eq=False)
 class Verification:
     expected: Integers  # Python's label for each picture
     labels: Integers  # the export's
-    differences: Array  # the largest between the two's probabilities
-    mismatched: Array  # whether they differ by more than rounding at a threshold or a tie can explain
+    differences: Array  # the largest between the two's results in floating point, such as probabilities
+    mismatched: Array  # whether they differ by more than the head allows for rounding
     seconds: float  # a picture
 
     @property
@@ -33,16 +31,14 @@ class Verification:
 
 
 def verify(model: Model, pictures: Pictures, run: Runner) -> Verification:
-    parts, seconds = [], 0.0
+    parts, seconds, head = [], 0.0, head_exporter(model)
+    floats = [key for key, field in head.interface().results.items() if field.type is np.float32]
     for pixels in in_slices(np.asarray, model, pictures):
-        features, answers = model.features(pixels), run(pixels)
-        expected = model.head(features)
-        differences = np.abs(answers.probabilities - expected).max(axis=1)
-        chosen = np.take_along_axis(answers.probabilities, answers.labels[:, None], axis=1)[:, 0]
-        mismatched = chosen != answers.probabilities.max(axis=1)  # also true of a NaN
-        for row in np.flatnonzero(differences > _CLOSE):
-            mismatched[row] |= not is_rounding(model, features[row], answers.probabilities[row])
-        parts.append((expected.argmax(axis=1), answers.labels, differences, mismatched))
-        seconds += answers.seconds
+        features, (given, taken) = model.features(pixels), run(pixels)
+        expected = head.answers(features)
+        gaps = [np.abs(given[key] - expected[key]).reshape(len(pixels), -1) for key in floats]
+        differences = np.hstack([np.zeros((len(pixels), 1)), *gaps]).max(axis=1)
+        parts.append((expected["label"], given["label"], differences, head.mismatched(features, given)))
+        seconds += taken
     expected_labels, labels, differences, mismatched = map(np.concatenate, zip(*parts, strict=True))
     return Verification(expected_labels, labels, differences, mismatched, seconds / len(pictures))

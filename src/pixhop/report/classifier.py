@@ -9,8 +9,8 @@ import numpy as np
 
 from pixhop.arrays import Integers, Pixels, Scalar
 from pixhop.data.dataset import Problem, Split
+from pixhop.export.footprint import footprint
 from pixhop.learn.heads.cascade import History
-from pixhop.model.footprint import footprint
 from pixhop.model.model import Model
 from pixhop.model.stages.hop import Hop
 from pixhop.report import baseline, classifier_charts

@@ -7,7 +7,7 @@ import typer
 
 from pixhop.cli.options import Json, LabelColumn, ModelFile, Threads, wrong_call
 from pixhop.cli.output import show, warn
-from pixhop.cli.paths import check_output, load_classifier
+from pixhop.cli.paths import check_output
 from pixhop.errors import PixhopError, require
 from pixhop.export.names import DEFAULT_NAME, Target, check_name
 from pixhop.report.wording import percent, size
@@ -35,14 +35,18 @@ def command(
     as_json: Json = False,
     threads: Threads = None,
 ) -> None:
-    """Write a classifier as plain C, an Arduino library or ONNX.
+    """Write a model as plain C, an Arduino library or ONNX.
 
     --verify compiles the C with $CC, or runs ONNX Runtime, on DATA's test split, or else its validation split,
     or else all of it. The pictures need no labels.
     """
+    from pixhop.export.kinds import can_export
+    from pixhop.model.file import load_model
+
     with wrong_call("--name"):
         check_name(name)
-    model = load_classifier(model_file)
+    model = load_model(model_file)
+    require(can_export(model), f"{model_file}: this is a {model.head.task}, which cannot be exported")
     if to == "onnx":
         check_output(output, model_file, data)
     split = _pictures(model, data, label_column) if data else None
@@ -55,7 +59,7 @@ def command(
     from pixhop.export.verification import verify
 
     sources = output / "src" if to == "arduino" else output
-    with onnx_runner(output) if to == "onnx" else c_runner(model, sources, name) as run:
+    with onnx_runner(model, output) if to == "onnx" else c_runner(model, sources, name) as run:
         verification = verify(model, split.inputs, run)
     facts, findings = _findings(verification, split)
     show(result | facts, as_json, lines + findings)
@@ -83,12 +87,14 @@ def _pictures(model: "Model", data: str, label_column: str | None) -> "Split":
 def _write_c(model: "Model", folder: Path, name: str, to: Target) -> tuple[dict[str, Any], list[str]]:
     from pixhop.export.c import arduino_files, c_files
     from pixhop.export.folder import write_folder
-    from pixhop.model.footprint import footprint
+    from pixhop.export.footprint import footprint
+    from pixhop.export.kinds import head_exporter
 
     texts, memory = (c_files if to == "c" else arduino_files)(model, name), footprint(model)
     write_folder(folder, texts, name)
+    entry = head_exporter(model).interface().entry
     lines = [
-        f"Wrote {len(texts)} files to {folder}; include {name}.h and call {name}_classify",
+        f"Wrote {len(texts)} files to {folder}; include {name}.h and call {name}_{entry}",
         f"On a Cortex-M4 it takes {size(memory.flash_bytes)} of flash and {size(memory.ram_bytes)} of RAM",
     ]
     return {"files": list(texts), **vars(memory)}, lines

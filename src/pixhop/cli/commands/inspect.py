@@ -12,12 +12,13 @@ def command(model_file: ModelFile, as_json: Json = False, threads: Threads = Non
 
     MACs are the multiply-accumulates that one picture can cost, feature extraction included.
     """
+    from pixhop.export.footprint import footprint
+    from pixhop.export.kinds import can_export
     from pixhop.model.file import load_model
-    from pixhop.model.footprint import footprint
 
     model = load_model(model_file)
     costs, preparation, classes = model.costs(), model.preparation, getattr(model.head, "classes", ())
-    memory = footprint(model) if model.head.task != "reducer" else None  # reducers are not exported as C
+    memory = footprint(model) if can_export(model) else None
     result = {
         "kind": model.head.task,
         "classes": classes,

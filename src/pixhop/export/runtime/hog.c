@@ -18,14 +18,13 @@ static int orientation_of(const model_hog *hog, int down, int across)
 }
 
 /* Each pixel votes with its steepest channel. A gradient across the border counts as zero. */
-static void vote(const model_hog *hog, const model_preparation *shape, const uint8_t *picture, int y, int x,
-                 float *cell)
+static void vote(const model_hog *hog, const uint8_t *picture, int y, int x, float *cell)
 {
-    const uint8_t *pixel = picture + (y * shape->width + x) * shape->channels;
-    const int below = y > 0 && y < shape->height - 1 ? shape->width * shape->channels : 0;
-    const int beside = x > 0 && x < shape->width - 1 ? shape->channels : 0;
+    const uint8_t *pixel = picture + (y * MODEL_INPUT_WIDTH + x) * MODEL_INPUT_CHANNELS;
+    const int below = y > 0 && y < MODEL_INPUT_HEIGHT - 1 ? MODEL_INPUT_WIDTH * MODEL_INPUT_CHANNELS : 0;
+    const int beside = x > 0 && x < MODEL_INPUT_WIDTH - 1 ? MODEL_INPUT_CHANNELS : 0;
     int steepest = 0, bin = 0;
-    for (int channel = 0; channel < shape->channels; channel++, pixel++) {
+    for (int channel = 0; channel < MODEL_INPUT_CHANNELS; channel++, pixel++) {
         const int down = pixel[below] - pixel[-below], across = pixel[beside] - pixel[-beside];
         if (down * down + across * across > steepest) {
             steepest = down * down + across * across;
@@ -45,15 +44,15 @@ static void normalise(float *values, int count, float ceiling)
         values[at] = values[at] * gain < ceiling ? values[at] * gain : ceiling;
 }
 
-void model_run_hog(const model_hog *hog, const model_preparation *shape, model_work *work, float *features)
+void model_run_hog(const model_hog *hog, model_work *work, float *features)
 {
-    const int rows = shape->height / hog->cell, columns = shape->width / hog->cell, bins = hog->orientations;
-    const int run = hog->block * bins;
+    const int rows = MODEL_INPUT_HEIGHT / hog->cell, columns = MODEL_INPUT_WIDTH / hog->cell;
+    const int bins = hog->orientations, run = hog->block * bins;
     float *cells = work->scratch.hog.cells;
     memset(cells, 0, sizeof work->scratch.hog.cells);
     for (int y = 0; y < rows * hog->cell; y++)
         for (int x = 0; x < columns * hog->cell; x++)
-            vote(hog, shape, work->picture, y, x, cells + (y / hog->cell * columns + x / hog->cell) * bins);
+            vote(hog, work->picture, y, x, cells + (y / hog->cell * columns + x / hog->cell) * bins);
     for (int row = 0; row + hog->block <= rows; row++) {
         for (int column = 0; column + hog->block <= columns; column++, features += hog->block * run) {
             for (int y = 0; y < hog->block; y++)

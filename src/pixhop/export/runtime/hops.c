@@ -25,7 +25,7 @@ static int pitch_of(const model_hop *hop)
 }
 
 /* Adds some taps to a tile's sums. Past a narrow block's end it reads other weights, into sums that go unused. */
-static MODEL_APART void accumulate(const float *lines, const int *corners, const int *taps, const float *weights,
+static MODEL_APART void accumulate(const float *lines, const int32_t *corners, const int32_t *taps, const float *weights,
                                    int count, int lanes, float *MODEL_RESTRICT sums)
 {
     float tile[TILE][WIDTH];
@@ -47,7 +47,7 @@ static MODEL_APART void accumulate(const float *lines, const int *corners, const
 
 /* Where each window of a row starts in the lines, with those that are pooled together side by side, and where each
    tap lies in a window. Returns the number of windows, which is filled up to whole tiles. */
-static int find_windows(const model_hop *hop, int *corners, int *taps)
+static int find_windows(const model_hop *hop, int32_t *corners, int32_t *taps)
 {
     const int pitch = pitch_of(hop), pool = hop->pool, step = hop->parents ? hop->channels : 1;
     const int run = hop->weighted.inputs / hop->window;
@@ -130,7 +130,7 @@ static float *aligned(float *values)
 static void convolve_row(const model_hop *hop, const float *lines, model_work *work, float *row)
 {
     const model_weighted *weighted = &hop->weighted;
-    int *corners = work->scratch.hops.corners, *taps = work->scratch.hops.taps;
+    int32_t *corners = work->scratch.hops.corners, *taps = work->scratch.hops.taps;
     float *sums = aligned(work->scratch.hops.sums), *widened = aligned(work->scratch.hops.widened);
     const int windows = find_windows(hop, corners, taps);
     for (int first = 0, lanes; first < weighted->outputs; first += lanes) {
@@ -203,7 +203,7 @@ void model_run_hops(const model_hop *hops, int count, model_work *work)
             float *lines = work->scratch.hops.lines + hop->lines;
             float *row = at + 1 < count ? take_line(hops, at + 1, work) : work->scratch.hops.last_row;
             convolve_row(hop, lines, work, row);
-            add_to_grid(hop, given, row, work->table + hop->features);
+            add_to_grid(hop, given, row, work->features + hop->features);
             memmove(lines, lines + advance * pitch_of(hop), (size_t)(kept * pitch_of(hop)) * sizeof *lines);
             work->scratch.hops.given[at]++;
             at = model_least(at + 1, count - 1);

@@ -143,9 +143,3 @@ int model_prepare(const model_preparation *to, const model_frame *given, uint8_t
     }
     return 1;
 }
-
-void model_scale_pixels(const uint8_t *pixels, int count, float *out)
-{
-    for (int at = 0; at < count; at++)
-        out[at] = (float)pixels[at] * (1.0f / 255);
-}

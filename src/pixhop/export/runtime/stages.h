@@ -19,11 +19,14 @@
 #define MODEL_UNROLLED
 #endif
 
-#ifdef __cplusplus
+#if defined(__cplusplus) || defined(_MSC_VER)
 #define MODEL_RESTRICT __restrict
-extern "C" {
 #else
 #define MODEL_RESTRICT restrict
+#endif
+
+#ifdef __cplusplus
+extern "C" {
 #endif
 
 typedef struct {
@@ -52,7 +55,7 @@ typedef struct {
     int rows, columns; /* of the output */
     int cell_rows, cell_columns; /* the grid whose means are features, or zeros */
     int root; /* the features are the square roots of the means */
-    int lines, features; /* where its input starts in the hops' lines, and its features in the table */
+    int lines, features; /* where its input starts in the hops' lines, and its features in the work buffer */
 } model_hop;
 
 /* Histograms of oriented gradients, in blocks that are normalised by L2-Hys. */
@@ -75,17 +78,89 @@ typedef struct {
     int count;
 } model_trees;
 
+/* A map of bytes from 0 to 127, of which only a few rows are held at a time. */
+typedef struct {
+    model_index rows, columns, channels;
+    model_index pitch; /* bytes from one row to the next */
+    model_index start, words; /* its part of the work buffer's lines */
+    model_index margin, fill; /* the padding on each side, and its value */
+} model_map;
+
+/* A map, and the integer hop that makes it from the layer before. The first layer is the normalised picture. */
+typedef struct {
+    model_map map;
+    const int32_t *filters; /* each is its bias, and then its weights, four to a word */
+    const uint8_t *shifts;
+    const model_index *offsets; /* from a window's corner to each tap, or to each word of them, for each pass */
+    const int32_t *skip_weights;
+    model_index taps, stride;
+    model_index cell_rows, cell_columns; /* the grid that it gives features for, or zeros */
+    model_index features, totals; /* where those start in the work buffer, and the sums of a row of cells */
+    uint8_t pooled;
+    uint8_t passes; /* 2 if half of the filters are stored, and the others are the same over mirrored windows */
+    uint8_t in_words; /* the taps can be read four at a time */
+    uint8_t depthwise;
+    uint8_t skip; /* how many layers back its residual connection starts */
+    uint8_t mirrored; /* a feature takes in its channel's twin, in the cell across the picture */
+} model_layer;
+
 /* Returns 0, and writes nothing, if the frame is not a valid one. */
 int model_prepare(const model_preparation *to, const model_frame *frame, uint8_t *picture);
-void model_scale_pixels(const uint8_t *pixels, int count, float *out);
-/* From the work buffer's picture to the start of its table. */
+/* From the work buffer's picture to the start of its features. */
 void model_run_hops(const model_hop *hops, int count, model_work *work);
-void model_run_hog(const model_hog *hog, const model_preparation *shape, model_work *work, float *features);
+void model_run_hog(const model_hog *hog, model_work *work, float *features);
 void model_run_affine(const model_affine *affine, const float *in, float *out);
 void model_add_trees(const model_trees *trees, const float *table, float *scores);
 /* Turns scores into probabilities in place, and returns the likeliest class. */
 int model_softmax(float *scores, int count, float sharpness);
 float model_entropy(const float *probabilities, int count);
+
+void model_measure_light(model_work *work);
+void model_normalise_row(const model_work *work, int y, uint8_t *out);
+/* A step is three bytes: the layer, the rows that it drops from its top, and the rows that it then makes. */
+void model_run_layers(const model_layer *layers, int count, const uint8_t *steps, int step_count, model_work *work);
+/* Makes `count` rows, from the first row of input that they read, and from the same rows of a residual connection. */
+void model_convolve(const model_layer *layer, const uint8_t *in, const uint8_t *skipped, uint8_t *out, int count,
+                    model_work *work);
+void model_run_linear(const int8_t *weights, const int32_t *bias, const uint8_t *in, int inputs, int32_t *out,
+                      int outputs);
+/* Returns the first class with the highest score. */
+int model_decide(const int32_t *scores, int count, float scale, float *probabilities);
+
+/* For a quotient below 4096. Dividing 64 bits would otherwise take a kilobyte of the compiler's library. */
+static inline uint32_t model_small_quotient(uint64_t dividend, uint64_t divisor)
+{
+    uint32_t quotient = 0;
+    divisor <<= 11;
+    for (int bit = 0; bit < 12; bit++, divisor >>= 1) {
+        quotient *= 2;
+        if (dividend >= divisor) {
+            dividend -= divisor;
+            quotient++;
+        }
+    }
+    return quotient;
+}
+
+/* The square root of a number below 16384, rounded down. The table's is right, or one too small. */
+extern const uint8_t model_roots[256];
+static MODEL_INLINED uint8_t model_root(uint32_t square)
+{
+    const uint32_t next = 1u + (square < 1024 ? model_roots[square >> 2] >> 2 : model_roots[square >> 6]);
+    return (uint8_t)(next - ((square - next * next) >> 31));
+}
+
+static MODEL_INLINED int32_t model_clipped(int32_t value, int32_t largest)
+{
+    value = value < 0 ? 0 : value;
+    return value > largest ? largest : value;
+}
+
+static inline void model_scale_pixels(const uint8_t *pixels, int count, float *out)
+{
+    for (int at = 0; at < count; at++)
+        out[at] = (float)pixels[at] * (1.0f / 255);
+}
 
 static inline float model_larger(float a, float b)
 {

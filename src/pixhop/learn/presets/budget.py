@@ -10,11 +10,11 @@ import numpy as np
 
 from pixhop.arrays import Scalar
 from pixhop.errors import PixhopError
+from pixhop.export.footprint import Footprint, footprint
 from pixhop.learn.presets.layout import Widths, layers
 from pixhop.learn.presets.probe import Profile
 from pixhop.model import extraction
 from pixhop.model.affine import Affine
-from pixhop.model.footprint import Footprint, footprint
 from pixhop.model.heads.cascade import Cascade, Round
 from pixhop.model.model import Model
 from pixhop.model.stages.hop import Hop

@@ -9,8 +9,7 @@ from scipy.special import entr
 
 from pixhop.arrays import Array, Floats
 from pixhop.model.affine import chained
-from pixhop.model.heads.cascade import Round
-from pixhop.model.model import Model
+from pixhop.model.heads.cascade import Cascade, Round
 from pixhop.model.trees import Trees
 
 _FEATURE_SLACK = 2e-5  # of the picture's largest feature
@@ -18,21 +17,19 @@ _SCORE_SLACK = 1e-3  # which moves a probability by 0.0005 at the most
 _PROBABILITY_SLACK = 1e-6
 
 
-def probability_bounds(model: Model, features: Floats) -> list[tuple[Array, Array]]:
+def probability_bounds(head: Cascade, features: Floats) -> list[tuple[Array, Array]]:
     """For one picture, each probability's least and most: a pair for each round that may have the last word."""
-    first = _round_bounds(model.head.rounds[0], features, len(model.head.classes))
-    if len(model.head.rounds) == 1:
+    first = _round_bounds(head.rounds[0], features, len(head.classes))
+    if len(head.rounds) == 1:
         return [first]
     least, most = (bound.clip(0, 1) for bound in first)
-    stays = np.minimum(entr(least), entr(most)).sum() <= model.head.gate
-    goes_on = entr(np.clip(np.exp(-1), least, most)).sum() > model.head.gate  # -p log p peaks at 1/e
-    return [first] * bool(stays) + (
-        [_round_bounds(model.head.rounds[1], features, len(model.head.classes))] if goes_on else []
-    )
+    stays = np.minimum(entr(least), entr(most)).sum() <= head.gate
+    goes_on = entr(np.clip(np.exp(-1), least, most)).sum() > head.gate  # -p log p peaks at 1/e
+    return [first] * bool(stays) + ([_round_bounds(head.rounds[1], features, len(head.classes))] if goes_on else [])
 
 
-def is_rounding(model: Model, features: Floats, probabilities: Floats) -> bool:
-    bounds = probability_bounds(model, features)
+def is_rounding(head: Cascade, features: Floats, probabilities: Floats) -> bool:
+    bounds = probability_bounds(head, features)
     return any(((least <= probabilities) & (probabilities <= most)).all() for least, most in bounds)
 
 

@@ -1,0 +1,37 @@
+"""What a model takes as C on a chip, known without compiling it.
+
+Tables and the work buffer are counted exactly. Code, stack and instructions follow what GCC makes of the runtime at
+-Os, which tests/export/test_cortex.py holds against the real figures.
+"""
+
+from dataclasses import dataclass
+
+from pixhop.export.pieces import Table, rounded_up
+from pixhop.export.program import Program
+from pixhop.model.model import Model
+
+
+@dataclass(frozen=True)
+class Footprint:
+    flash_bytes: int  # code and constants on a Cortex-M4, without the self-test, the example and the C library
+    ram_bytes: int  # the work buffer and the stack
+    m0_instructions: int  # for a frame at the working size, on a Cortex-M0+
+    m4_instructions: int
+
+
+def footprint(model: Model) -> Footprint:
+    program = Program(model)
+    pieces = program.pieces
+    code = sum(program.runtime.values()) + sum(piece.code_bytes for piece in pieces)
+    return Footprint(
+        flash_bytes=code + sum(map(_bytes, program.tables.values())),
+        ram_bytes=program.work_bytes + max(piece.stack_bytes for piece in pieces),
+        m0_instructions=round(sum(piece.instructions.m0 for piece in pieces)),
+        m4_instructions=round(sum(piece.instructions.m4 for piece in pieces)),
+    )
+
+
+def _bytes(table: Table) -> int:
+    if isinstance(table, list):
+        return sum(4 + len(text) + 1 for text in table)
+    return rounded_up(table.nbytes, 4)

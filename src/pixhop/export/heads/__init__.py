@@ -1,0 +1,1 @@
+"""How each kind of head is exported, one a module."""

@@ -1,0 +1,68 @@
+"""The linear classifier in integers, and the affine map that other heads in integers can share."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pixhop.arrays import Array
+from pixhop.export.graph import Graph
+from pixhop.export.heads.base import Answers, Interface
+from pixhop.export.heads.classifier import ClassifierExporter
+from pixhop.export.pieces import Field, Piece, Table, instructions, real
+from pixhop.model.heads.linear import IntegerAffine, Linear
+
+_EXACT_INPUTS = 1024  # so many products of 127 and 127 add up exactly in float32
+
+
+class LinearExporter(ClassifierExporter[Linear]):
+    def interface(self) -> Interface:
+        common = super().interface()
+        return replace(common, results={"scores": Field(np.int32, self.classes), **common.results})
+
+    def in_c(self) -> Piece:
+        scores = self.head.scores
+        piece = Piece(
+            runtime={"linear.c": 170},
+            tables=affine_tables(scores, "linear"),
+            statements=[
+                affine_statement(scores, "linear", "work->features", "work->scores"),
+                f"return model_decide(work->scores, MODEL_CLASSES, {real(self.head.scale)}, work->probabilities);",
+            ],
+            code_bytes=64,
+            instructions=instructions(affine_work(scores), (self.classes, 2300, 110)),
+        )
+        return self.with_names_and_softmax(piece)
+
+    def in_onnx(self, graph: Graph, features: str) -> None:
+        scores = graph("Identity", affine_in_onnx(graph, self.head.scores, features), output="scores")
+        graph("ArgMax", scores, axis=1, keepdims=0, output="label")
+        behind = graph.cast(graph("Sub", scores, graph("ReduceMax", scores, axes=[1])))
+        self.output_probabilities(graph, graph("Softmax", graph("Mul", behind, float(self.head.scale)), axis=1))
+
+    def answers(self, features: Array) -> Answers:
+        scores = self.head.scores(features)
+        return {"label": scores.argmax(axis=1), "scores": scores, "probabilities": self.head(features)}
+
+
+def affine_tables(affine: IntegerAffine, name: str) -> dict[str, Table]:
+    return {f"{name}_weights": affine.weights.T, f"{name}_bias": affine.bias}
+
+
+def affine_statement(affine: IntegerAffine, name: str, given: str, made: str) -> str:
+    """From bytes to int32. It needs runtime/linear.c."""
+    inputs, outputs = affine.weights.shape
+    return f"model_run_linear({name}_weights, {name}_bias, {given}, {inputs}, {made}, {outputs});"
+
+
+def affine_work(affine: IntegerAffine) -> tuple[float, float, float]:
+    return affine.weights.size, 7, 5
+
+
+def affine_in_onnx(graph: Graph, affine: IntegerAffine, features: str) -> str:
+    """From float32 to int32. Few runtimes multiply matrices of integers, so it takes a slice of floats at a time."""
+    sums: str | Array = affine.bias
+    for start in range(0, len(affine.weights), _EXACT_INPUTS):
+        stop = start + _EXACT_INPUTS
+        part = graph("MatMul", graph("Slice", features, [start], [stop], [1]), graph.cast(affine.weights[start:stop]))
+        sums = graph("Add", graph.cast(part, np.int32), sums)
+    return str(sums)

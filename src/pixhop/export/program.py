@@ -1,0 +1,73 @@
+"""A model as pieces of C. The exporter writes them out, and `footprint` adds them up."""
+
+from functools import cached_property
+from itertools import groupby
+from math import prod
+
+import numpy as np
+
+from pixhop.errors import require
+from pixhop.export import preparation
+from pixhop.export.kinds import STAGES, head_exporter
+from pixhop.export.pieces import Field, Piece, Place, Table, instructions
+from pixhop.model import extraction
+from pixhop.model.model import Model
+
+
+class Program:
+    def __init__(self, model: Model) -> None:
+        self.model, self.head = model, head_exporter(model)
+        assert model.preparation
+        self.preparation, self.interface = model.preparation, self.head.interface()
+        self.pieces = [preparation.in_c(model.preparation), *self._stages(), self.head.in_c()]
+
+        self.runtime = {"stages.h": 0}
+        self.constants: dict[str, int] = {}
+        self.scratch: dict[str, dict[str, Field]] = {}
+        self.kept = {"features": Field(np.uint8 if model.integer else np.float32, model.n_features)}
+        for piece in self.pieces:
+            self.runtime |= piece.runtime
+            self.constants |= piece.constants
+            self.scratch |= piece.scratch
+            self.kept |= piece.kept
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        tables = {name: table for piece in self.pieces for name, table in piece.tables.items()}
+        return {name: np.asarray(each, self.index_type) if _is_index(each) else each for name, each in tables.items()}
+
+    @cached_property
+    def index_type(self) -> type[np.uint16 | np.uint32]:
+        largest = [piece.largest_index for piece in self.pieces]
+        largest += [np.max(table) for piece in self.pieces for table in piece.tables.values() if _is_index(table)]
+        return np.uint16 if max(largest) < 1 << 16 else np.uint32
+
+    def sources(self, name: str) -> list[str]:
+        """The files to compile."""
+        return [f"{name}.c", *(f"{name}_{file}" for file in self.runtime if file.endswith(".c")), "selftest.c"]
+
+    @property
+    def work_bytes(self) -> int:
+        scratch = max((sum(field.bytes for field in group.values()) for group in self.scratch.values()), default=0)
+        picture = Field(np.uint8, prod(self.preparation.shape))
+        return scratch + sum(field.bytes for field in (*self.kept.values(), *self.interface.results.values(), picture))
+
+    def _stages(self) -> list[Piece]:
+        stages, shape = self.model.stages, self.preparation.shape
+        if not stages:
+            scaling = f"model_scale_pixels(work->picture, {prod(shape)}, work->features);"
+            return [Piece(statements=[scaling], code_bytes=56, instructions=instructions((prod(shape), 165, 7)))]
+        specs, counts = extraction.specs(stages, shape), extraction.feature_counts(stages, shape)
+        runs = [list(run) for _, run in groupby(stages, type)]
+        require(len(runs) == len(set(map(type, stages))), "these stages cannot be exported in this order")
+        pieces, start = [], 0
+        for run in runs:
+            stop = start + len(run)
+            place = Place(specs[: stop + 1], sum(counts[:start]), stop == len(stages))
+            pieces.append(STAGES[type(run[0])].in_c(run, place))
+            start = stop
+        return pieces
+
+
+def _is_index(table: Table) -> bool:
+    return isinstance(table, np.ndarray) and table.dtype == np.int64

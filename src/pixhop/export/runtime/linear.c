@@ -1,0 +1,28 @@
+/* The linear head, in integers. */
+#include "model_stages.h"
+
+void model_run_linear(const int8_t *weights, const int32_t *bias, const uint8_t *in, int inputs, int32_t *out,
+                      int outputs)
+{
+    for (int output = 0; output < outputs; output++, weights += inputs) {
+        int32_t sum = bias[output];
+        int at = inputs;
+        do {
+            at--;
+            sum += in[at] * weights[at];
+        } while (at);
+        out[output] = sum;
+    }
+}
+
+int model_decide(const int32_t *scores, int count, float scale, float *probabilities)
+{
+    int best = 0;
+    for (int at = 1; at < count; at++)
+        if (scores[at] > scores[best])
+            best = at;
+    for (int at = 0; at < count; at++)
+        probabilities[at] = (float)(scores[at] - scores[best]);
+    model_softmax(probabilities, count, scale);
+    return best;
+}
