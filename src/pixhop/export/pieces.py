@@ -34,7 +34,7 @@ class Instructions(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Piece:
-    """Its C is written for a model called "model". The sizes are bounds for a Cortex-M4, which test_cortex.py checks."""
+    """Its C is written for a model called "model". The sizes are bounds for a Cortex-M4, which the tests check."""
 
     runtime: dict[str, int] = field(default_factory=dict)  # the files that it needs, and their bytes of code
     tables: dict[str, Table] = field(default_factory=dict)

@@ -184,7 +184,7 @@ def in_c(hops: Sequence[IntegerHop], place: Place) -> Piece:
         kept=lines,
         largest_index=largest,
         code_bytes=32 + (52 if largest < 1 << 16 else 80) * len(layers),
-        stack_bytes=330,
+        stack_bytes=420,
         instructions=instructions(*terms),
     )
 
@@ -196,7 +196,8 @@ def in_onnx(graph: Graph, hop: IntegerHop, earlier: Sequence[str], output: Spec)
         maps, pad = graph("Pad", maps, [0, 0, pad, pad] * 2, float(hop.fill)), 0
     sums = graph(
         "Conv", maps, graph.cast(hop.weights.transpose(3, 2, 0, 1)), hop.bias.astype(np.float32),
-        kernel_shape=[hop.window] * 2, pads=[pad] * 4, strides=[hop.stride] * 2, group=hop.outputs if hop.depthwise else 1,
+        kernel_shape=[hop.window] * 2, pads=[pad] * 4, strides=[hop.stride] * 2,
+        group=hop.outputs if hop.depthwise else 1,
     )  # fmt: skip
     if hop.skip_weights is not None:
         sums = graph("Add", sums, graph("Mul", earlier[-hop.skip], hop.skip_weights.astype(np.float32)[:, None, None]))
