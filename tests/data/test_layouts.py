@@ -64,6 +64,11 @@ def one_hot(rows):
     return ROBOFLOW + "".join(f"{row}.png, 0, {ticks[NUMBERS[row]]}\n" for row in rows)
 
 
+def task(row):
+    annotation = {"result": [{"type": "choices", "value": {"choices": [NAMES[row]]}}]}
+    return {"id": row, "annotations": [annotation], "data": {"image": f"/data/upload/3/0a1b2c3d-{row}.png"}}
+
+
 def in_two(one, other, pattern="{name}/{row}.png"):
     return class_files(FIRST, f"{one}/{pattern}") | class_files(range(6, 12), f"{other}/{pattern}")
 
@@ -165,6 +170,19 @@ CASES = [
         labels=["mask", "dog", "eel"] * 4,
     ),
     case("a class in a format that is not read", class_files() | {"owl/0.dcm": bytes(200)}, problems=LEFT),
+    case("Label Studio's full JSON", IN_IMAGES | {"project-3.json": json.dumps(list(map(task, ALL)))}),
+    case(
+        "a table that repeats the folders", class_files() | {"data.csv": manifest("file,y\n", "{row}.png,{number}\n")}
+    ),
+    case("a column of any name over parts", IN_PARTS | {"data.csv": manifest("file,species\n")}),
+    case("credits", class_files() | {"LICENSE.txt": manifest("", "{name}/{row}.png CC-BY\n")}),
+    case("the classes' numbers", class_files() | {"labels.csv": "id,name\nn1,cat\nn2,dog\n"}, problems=LEFT),
+    case(
+        "assets beside the data",
+        in_two("data/train", "data/test") | {"assets/a.png": MASK},
+        splits=HALVES,
+        problems=LEFT,
+    ),
     case("labels.csv over parts", IN_PARTS | {"labels.csv": manifest()}),
     case("any table with a label column", IN_PARTS | {"ann/x.tsv": manifest("file\tclass\n", "{row}\t{name}\n")}),
     case("two tables that agree", IN_PARTS | {"labels.csv": manifest(), "all.csv": manifest()}),
@@ -175,7 +193,7 @@ CASES = [
         problems=["unlabelled"],
     ),
     case("labels for a few", class_files() | {"labels.csv": "path,label\ncat/0.png,dog\n"}, problems=LEFT),
-    case("a table of sizes", class_files() | {"s.csv": manifest("file,size\n", "{row}.png,{number}\n")}, problems=LEFT),
+    case("a table of sizes", class_files() | {"s.csv": manifest("file,size\n", "{row}.png,9{row}\n")}),
     case(
         "a model's guesses",
         class_files() | {"out/manifest.csv": manifest("path,label,confidence\n", "../{name}/{row}.png,owl,1\n")},
@@ -442,6 +460,9 @@ REFUSED = {
     "none of the classes": (class_files(FIRST, "train/{name}/{row}.png") | class_files(LAST, "test/x/{row}.png"), ""),
     "either could be the classes": (in_two("indoor", "outdoor"), ""),
     "labels only 3 of 12": (IN_PARTS | {"labels.csv": manifest(rows=range(3))}, ""),
+    "could hold labels": (in_two("north", "south", "{row}.png") | {"data.csv": manifest("file,species\n")}, ""),
+    "which of dx, age": (IN_PARTS | {"meta.csv": manifest("image_id,dx,age\n", "{row},{name},4\n")}, ""),
+    "line 14: dog holds 'x'": (LOOSE | {"_classes.csv": one_hot(ALL) + "0.png, 0, 0, x, 0\n"}, ""),
     "different labels": (LOOSE | {"labels.csv": manifest(), "b.csv": manifest().replace("cat", "owl")}, ""),
     "line 14 has cat and eel": (LOOSE | {"_classes.csv": one_hot(ALL) + "0.png, 0, 1, 0, 1\n"}, ""),
     "one class a picture": (LOOSE | {"m.jsonl": '{"file_name": "0.png", "labels": ["a", "b"]}'}, "m.jsonl"),

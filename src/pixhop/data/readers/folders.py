@@ -37,12 +37,19 @@ def read_folders(pictures: Tree, request: Request) -> Placement:
     return placement
 
 
+def is_part(name: str) -> bool:
+    """Whether a folder's name says that it holds a share of the data, as "fold_0" or a date does."""
+    return bool(_PART.fullmatch(name))
+
+
 def _place(files: _Files, split: str | None, request: Request, placement: Placement) -> None:
     folders, at_top = _subfolders(files), split is None
     # The one folder of a test split is more likely a class than a wrapper.
     while (only := _wrapper(folders, request.classes)) and (split in (None, "train") or _is_no_class(only)):
         split = split or split_called(only)
-        placement.outside["the class folders"] += (file for _, file in folders.get(_LOOSE, ()))
+        placement.outside["the class folders"] += (
+            file for name in folders if name != only for _, file in folders[name]
+        )
         folders = _subfolders(folders[only])
     names = [name for name in folders if name != _LOOSE]
     shared = [] if _mostly_loose(folders) else _shared_subfolders(folders)
@@ -82,11 +89,19 @@ def _subfolders(files: _Files) -> _Folders:
 
 
 def _wrapper(folders: _Folders, classes: Sequence[Label] = ()) -> str | None:
-    """The only folder, if it just wraps others. Beside it may lie a few pictures, such as a preview."""
+    """The only folder, or the only one that holds splits, if it just wraps others. Previews may lie beside it."""
     names = [name for name in folders if name != _LOOSE]
+    if len(names) > 1 and not any(map(split_within, names)):
+        names = [name for name in names if _holds_splits(folders[name])]
     if len(names) != 1 or not _mostly_nested(folders[names[0]]) or _mostly_loose(folders):
         return None
     return names[0] if class_numbers(names, classes)[0] < 0 else None
+
+
+def _holds_splits(files: _Files) -> bool:
+    """Whether it has folders for training and for another split, with class folders in them."""
+    names = {path.partition("/")[0] for path, _ in files if path.count("/") > 1}
+    return {"train"} < set(map(split_called, names)) - {None}
 
 
 def _unwrapped(files: _Files) -> _Folders:
@@ -131,7 +146,7 @@ def _are_parts(names: list[str], others: list[str], classes: Sequence[Label]) ->
     known, others_known = ((class_numbers(level, classes) >= 0).any() for level in (names, others))
     if known != others_known:
         return bool(others_known)
-    return all(_PART.fullmatch(name) or _is_no_class(name) for name in names) and not all(map(_PART.fullmatch, others))
+    return all(is_part(name) or _is_no_class(name) for name in names) and not all(map(is_part, others))
 
 
 def _is_no_class(name: str) -> bool:

@@ -82,8 +82,8 @@ def listing_of(path: str, rows: Iterable[Row], columns: Columns, wanted: str | N
     no_labels = {columns.path, *_path_cells(body[0].cells)}
     others = {at: name for at, name in headings.items() if at not in no_labels and plain(name) not in _NO_LABELS}
     label_at = label_column(others, wanted, path)
-    ticks = (cells[at].lower() in _TICKS for _, cells in body for at in others)
-    if label_at is None and header and len(others) > 1 and all(ticks):
+    one_hot = (2 * sum(cells[at].lower() in _TICKS for _, cells in body) > len(body) for at in others)
+    if label_at is None and header and len(others) > 1 and all(one_hot):
         labels = [_ticked(row, others, path) for row in body]
     else:
         label_at = label_column(others, wanted, path, guess=guess or not header)
@@ -145,6 +145,8 @@ def _label(cell: str, where: str) -> Label:
 
 def _ticked(row: Row, classes: dict[int, str], path: str) -> Label:
     """The class of a row that has a column of 0 and 1 for each."""
+    for at, name in classes.items():
+        require(row.cells[at].lower() in _TICKS, f"{path}, line {row.line}: {name} holds {row.cells[at]!r}, not 0 or 1")
     names = [name for at, name in classes.items() if _TICKS[row.cells[at].lower()] and name != "Unlabeled"]
     require(len(names) < 2, f"{path}, line {row.line} has {' and '.join(names)}, and pixhop takes one class a picture")
     return names[0] if names else None

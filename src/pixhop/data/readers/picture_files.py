@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache, partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import PurePosixPath
 
-from pixhop.data.dataset import Problem, class_numbers, spelling
+from pixhop.data.dataset import Label, Problem, class_numbers, some, spelling
 from pixhop.data.readers import sheet
 from pixhop.data.readers.contents import Contents, Entry, Request, left_out, parts_of, split_called, split_within
 from pixhop.data.readers.finding import Finder
-from pixhop.data.readers.folders import read_folders
+from pixhop.data.readers.folders import is_part, read_folders
 from pixhop.data.readers.manifest import entries_of, listing_of, manifest_columns
 from pixhop.data.readers.masks import masks_among
 from pixhop.data.storage import File, Tree
@@ -19,8 +19,9 @@ from pixhop.errors import PixhopError, require
 
 TABLE_NAME = re.compile(r"(\.([ct]sv|jsonl)(\.gz)?|\.(json|txt|lst|list)|(^|/)metadata\.parquet)$", re.IGNORECASE)
 
-_LABELS_NAME = re.compile(r"label|manifest|annotation|classes", re.IGNORECASE)
-_GUESSES_NAME = re.compile(r"submission|predict|^names-\d", re.IGNORECASE)
+_LABELS_NAME = re.compile(r"label|manifest|annotation|classes|ground.?truth", re.IGNORECASE)
+_CAPTIONS = {"text", "caption", "prompt"}
+_NO_MANIFEST_NAME = re.compile(r"submission|predict|^names-\d|licen[cs]e|readme", re.IGNORECASE)
 
 
 def read_picture_files(pictures: Tree, others: Tree, request: Request) -> Contents:
@@ -29,7 +30,8 @@ def read_picture_files(pictures: Tree, others: Tree, request: Request) -> Conten
     folders = read_folders(shown, request)
     has_classes = len({entry.label for entry in folders.entries} - {None}) > 1
     problems: list[Problem] = []
-    manifests = dict(_manifests(shown, others, request, has_classes, problems))
+    classes = {entry.file.path: entry.label for entry in folders.entries if has_classes}
+    manifests = dict(_manifests(shown, others, classes, request, problems))
     entries = _combined(manifests, folders.entries, has_classes, request, problems) if manifests else None
     if entries is None:
         require(not folders.doubt, folders.doubt)
@@ -42,37 +44,51 @@ def read_picture_files(pictures: Tree, others: Tree, request: Request) -> Conten
 
 
 def _manifests(
-    pictures: Tree, others: Tree, request: Request, has_classes: bool, problems: list[Problem]
+    pictures: Tree, others: Tree, folders: dict[str, Label], request: Request, problems: list[Problem]
 ) -> Iterator[tuple[File, list[Entry]]]:
-    """The tables that give labels to pictures. One that lists pictures and cannot be used is reported."""
+    """The tables that give labels to pictures. `folders` has each picture's class folder, if there are several."""
     tables = {PurePosixPath(name): file for name, file in others.items() if TABLE_NAME.search(name)}
     stems = {PurePosixPath(name).stem for name in pictures} if tables else set()
     finder = cache(partial(Finder, pictures | others))
+    only_parts = bool(tables and folders) and all(is_part(str(name)) for name in set(folders.values()) - {None})
     for name, file in tables.items():
-        if _GUESSES_NAME.search(name.name) or (name.stem in stems and not _is_for_labels(file)):  # or one picture's
+        expected = _is_for_labels(file)
+        if _NO_MANIFEST_NAME.search(name.name) or (name.stem in stems and not expected):  # or it is one picture's
             continue
-        columns, expected = None, _is_for_labels(file) or name.stem == "metadata"
+        columns, headings = None, []
         try:
-            rows = sheet.rows(file)
-            head = list(islice(rows, sheet.HEAD_ROWS))
-            if not (columns := manifest_columns(head, beside_pictures=True)):
+            columns = manifest_columns(list(islice(sheet.rows(file), sheet.HEAD_ROWS)), beside_pictures=True)
+            if not columns:
                 continue
-            headings = set(map(sheet.plain, columns.header.cells)) if columns.header else set()
-            require(not (has_classes and "confidence" in headings), f"{file.path} holds a model's guesses")
-            guess = (_is_for_labels(file) or not has_classes) and not headings & {"text", "caption", "prompt"}
-            listing = listing_of(file.path, chain(head, rows), columns, request.label_column, guess)
-            if classes := set(listing.labels) - {None}:
-                require(expected or 2 * len(classes) <= len(listing.labels), f"{file.path} has few labels that recur")
-                split = split_within(name.name) or next(filter(None, map(split_called, reversed(name.parts))), None)
-                yield file, entries_of(file, listing, finder(), split)
-            elif len(headings - {"text", "caption", "prompt"}) > 1:
-                raise PixhopError(f"{file.path} has no labels in a column called label: give --label-column")
+            headings = list(map(sheet.plain, columns.header.cells)) if columns.header else []
+            require(not (folders and "confidence" in headings), f"{file.path} holds a model's guesses")
+            listing = listing_of(file.path, sheet.rows(file), columns, request.label_column, guess=False)
+            sure = expected or bool(headings and any(listing.labels))
+            if not any(listing.labels) and _CAPTIONS.isdisjoint(headings):
+                listing = listing_of(file.path, sheet.rows(file), columns, request.label_column)
+            classes = set(listing.labels) - {None}
+            if not classes or not (sure or 1 < len(classes) <= len(listing.labels) / 2):  # such as sizes or notes
+                continue
+            split = split_within(name.name) or next(filter(None, map(split_called, reversed(name.parts))), None)
+            entries = entries_of(file, listing, finder(), split)
         except PixhopError as error:
-            guesses = columns and columns.header and "confidence" in columns.header.cells
-            if _is_for_labels(file) and name.suffix.lower() not in (".json", ".txt") and not (guesses and has_classes):
+            # Beside class folders, a labels.csv may also hold the classes' names by their numbers.
+            dispensable = folders and ("confidence" in headings or headings[:1] in (["id"], ["name"]))
+            needed = (expected and name.suffix.lower() not in (".json", ".txt")) or (only_parts and columns)
+            if needed and not dispensable:
                 raise
-            if columns or (expected and name.suffix.lower() != ".txt"):
+            if columns or name.stem == "metadata" or (expected and name.suffix.lower() == ".json"):
                 problems.append(Problem("ignored", "took no labels from a table beside the pictures", (str(error),)))
+            continue
+        if sure or only_parts or not folders:
+            yield file, entries
+            continue
+        pairs = {(entry.label, folders.get(entry.file.path)) for entry in entries}
+        require(
+            len(pairs) == len(classes) == len({folder for _, folder in pairs}),
+            f"{file.path} could hold labels ({some(sorted(map(str, classes)))}) that differ from the folders: "
+            "give it as DATA to use them, or move it away",
+        )
 
 
 def _is_for_labels(file: File) -> bool:

@@ -93,10 +93,19 @@ def _records(file: File) -> list[tuple[int, Any]]:
 
 
 def _record_rows(records: list[tuple[int, Any]]) -> Iterator[Row]:
-    objects = [(at, record) for at, record in records if isinstance(record, dict)]
+    objects = [(at, _flat(record)) for at, record in records if isinstance(record, dict)]
     if keys := list(dict.fromkeys(key for _, record in objects for key in record)):
         yield Row(0, keys)
         yield from (Row(at, [_cell(record.get(key)) for key in keys]) for at, record in objects)
+
+
+def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    """A task of Label Studio's full JSON as its data and the choices made for it. Any other record is as it was."""
+    try:
+        results = [result["value"] for annotation in record["annotations"] for result in annotation["result"]]
+        return {**record["data"], "choice": sorted({name for value in results for name in value.get("choices", ())})}
+    except (KeyError, TypeError, AttributeError):
+        return record
 
 
 def _cell(value: Any) -> str:
