@@ -44,6 +44,7 @@ def linear_model(classes=("cat", "dog", "owl"), shape=(12, 16, 3)):
             rounds=(Round(affines=(Affine(**weights(rng, 56, len(classes))),), linear=True, inverse_temperature=8.0),),
         ),
         settings={"preset": "fast", "seed": 7},
+        learned=np.zeros(0, np.uint32),
     )
 
 

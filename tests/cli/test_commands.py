@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -102,8 +103,9 @@ def test_from_folders_to_labels(cli):
 )
 def test_scored_pictures_never_reach_training(cli, trainings, folders, extra, expected):
     for seed, (folder, count) in enumerate(folders.items()):
-        write_folders(folder, count, seed)
-    [result], [call] = cli("train", "data", "--json", *extra).objects, trainings
+        names = [f"{folder}/{at % 3}/{at}.png" for at in range(count)]
+        write_pictures(noise(linear_model(), count, seed), names)
+    [result], call = cli("train", "data", "--json", *extra).objects, trainings[0]
     assert (result["scored_on"], len(call["split"]), result["n_test"], len(call["validation"] or ())) == expected
 
 
@@ -119,6 +121,60 @@ def test_group_by_holds_out_whole_videos(cli, trainings):
     assert cli("train", "data", "--group-by", r"video\d+").code == 0
     names = trainings[0]["split"].inputs.names
     assert len(names) == 36 and len({re.search(r"video\d+", name)[0] for name in names}) == 4
+
+
+def test_a_small_class_is_cross_validated_and_a_lone_picture_is_named(cli, trainings):
+    names = [f"data/{name}/{at}.png" for at, name in enumerate(["cat"] * 40 + ["dog"] * 4 + ["owl"])]
+    write_pictures(pictures := noise(linear_model(), 45), names)
+    outcome = cli("train", "data", "--json")
+    [result], answers = outcome.objects, linear_model()(pictures).argmax(axis=1)
+    assert (result["recall_counts"], result["n_train"], result["n_test"]) == ([40, 4, 0], 36, 9)
+    assert result["recalls"] == [np.mean(answers[:40] == 0), np.mean(answers[40:44] == 1), None]
+    assert result["cross_validation"]["folds"] == len(trainings) == 5
+    assert [problem["names"] for problem in result["problems"]] == [["owl"]] and "owl" in outcome.err
+
+
+def test_classes_that_are_large_enough_are_trained_once(cli, trainings):
+    write_pictures(noise(linear_model(), 50), [f"data/{'ab'[at % 2]}/{at}.png" for at in range(50)])
+    [result] = cli("train", "data", "--json").objects
+    assert len(trainings) == 1 and result["cross_validation"] is None
+
+
+@pytest.mark.parametrize("source", [True, False], ids=["with a column of sources", "beside its names"])
+@pytest.mark.parametrize("more", [[], ["field"]])
+def test_a_manifest_of_spread_labels_is_scored_on_the_given_names(cli, trainings, source, more):
+    write_pictures(noise(linear_model(), 61), [*(f"in/{at}.png" for at in range(60)), "field/b/new.png"])
+    rows = [("path", "label", "confidence", "source")]
+    rows += [(f"in/{at}.png", "ab"[at % 2] * (at > 0), "1.0", "named" if at >= 50 else "spread") for at in range(60)]
+    Path("manifest.csv").write_text("".join(",".join(row[: 3 + source]) + "\n" for row in rows))
+    Path("names-1.csv").write_text("path,label\nin/1.png,\n" + "".join(f"{row[0]},{row[1]}\n" for row in rows[51:]))
+    write_pictures(noise(linear_model(), 1, 5), ["field/a/new.png"])
+    [result] = cli("train", "manifest.csv", *more, "-o", "m.pixhop", "--json").objects
+    assert result["recall_counts"] == [5 + len(more)] * 2
+    assert all({f"in/{at}.png" for at in range(1, 50)} <= set(call["split"].inputs.names) for call in trainings)
+    assert cli("evaluate", "m.pixhop", "manifest.csv", "--json").objects[0]["n_test"] == 10
+
+
+def test_evaluate_and_verify_score_only_what_the_model_did_not_learn_from(cli):
+    write_folders("data", 30)
+    [trained] = cli("train", "data", "--preset", "fast", "--json").objects
+    write_pictures(noise(linear_model(), 2), ["data/cat/new.png", "data/dog/new.png"])
+    [scored] = cli("evaluate", "data.pixhop", "data", "--json").objects
+    [verified] = cli("export", "data.pixhop", "--to", "onnx", "-o", "m.onnx", "--verify", "data", "--json").objects
+    assert scored["n_test"] == verified["n_scored"] == trained["n_test"] + 2
+    assert (verified["n_test"], verified["accuracy"]) == (32, scored["accuracy"])
+
+
+def test_a_model_that_remembers_nothing_is_scored_only_on_pictures_set_aside(cli):
+    save(replace(linear_model(), learned=None), "m.pixhop")
+    write_folders("data", 9)
+    write_folders("more/test", 9)
+    refused = cli("evaluate", "m.pixhop", "data")
+    assert (refused.code, refused.out) == (1, "") and "--unseen" in refused.err
+    [verified] = cli("export", "m.pixhop", "--to", "onnx", "-o", "m.onnx", "--verify", "data", "--json").objects
+    assert (verified["agreement"], verified["accuracy"]) == (1, None)
+    for data in ["data", "--unseen"], ["more"], ["more/test"]:
+        assert cli("evaluate", "m.pixhop", *data, "--json").objects[0]["n_test"] == 9
 
 
 def test_options_reach_training(cli, trainings):
@@ -211,7 +267,7 @@ def test_ctrl_c_or_a_full_disk_leaves_the_earlier_model(cli, model, trainings, m
 
 
 def test_ctrl_c_inside_a_kernel_is_an_interruption_too(cli, monkeypatch):
-    def train(*_):
+    def train(*_, **named):
         raise SystemError("CPUDispatcher returned a result with an exception set") from KeyboardInterrupt()
 
     write_folders("data", 15)

@@ -1,5 +1,8 @@
 """Groups, duplicates, and classes matched by name."""
 
+from dataclasses import replace
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from data.makers import NUMBERS, PIXELS, class_files, npz, rows_of, saved, write
@@ -10,7 +13,7 @@ from pixhop import PixhopError
 from pixhop.data.dataset import class_numbers, split_of
 from pixhop.data.given import as_pictures
 from pixhop.data.loading import load_dataset
-from pixhop.data.splitting import held_out
+from pixhop.data.splitting import folds, further_folds, held_out
 
 
 @settings(derandomize=True, deadline=None)
@@ -37,6 +40,34 @@ def test_groups_that_hold_every_class_give_their_share():
 def test_duplicates_and_given_groups_chain():
     groups = split_of(as_pictures(PIXELS[[0, 1, 0, 2, 3]]), None, ["a", "b", "c", "c", "d"]).groups
     assert groups[0] == groups[2] == groups[3] and len(set(groups)) == 3
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 20), st.booleans()), min_size=1), st.integers(0, 9))
+def test_folds_score_no_row_twice_and_no_guess(rows, seed):
+    labels, groups, guessed = np.array(rows).T
+    split = replace(split_of(np.arange(len(rows))[:, None], labels, groups), guessed=guessed > 0)
+    seen = []
+    for train, scored in folds(split, seed):
+        assert not set(train.groups) & set(scored.groups) and set(train.labels) == set(labels)
+        assert not scored.guessed.any()
+        seen += scored.inputs[:, 0].tolist()
+    assert len(seen) == len(set(seen))
+
+
+def test_folds_score_all_but_the_only_row_of_a_class():
+    labels = np.repeat([0, 1, 2, 3], [50, 3, 2, 1])
+    scored = [scored.inputs[:, 0] for _, scored in folds(split_of(np.arange(56)[:, None], labels), 0)]
+    assert len(scored) == 5 and sorted(np.concatenate(scored)) == list(range(55))
+
+
+@pytest.mark.parametrize(("count", "seconds", "expected"), [(100, 1, 4), (100, 25, 2), (100, 70, 1), (6000, 70, 0)])
+def test_cross_validation_stops_within_a_minute(monkeypatch, count, seconds, expected):
+    done, split = [], split_of(np.arange(count)[:, None], np.arange(count) < 6)
+    monkeypatch.setattr("pixhop.data.splitting.time", SimpleNamespace(monotonic=lambda: len(done) * seconds))
+    for fold in further_folds(split, 0, seconds):
+        done.append(fold)
+    assert len(done) == expected
 
 
 @pytest.mark.parametrize("pattern", [r"^v\d", r"v(\d)_\d+", r"(day\d)/"])

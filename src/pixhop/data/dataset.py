@@ -10,6 +10,7 @@ import numpy as np
 
 from pixhop.arrays import Array, Integers
 from pixhop.dask_cluster import Cluster
+from pixhop.data import near_duplicates
 from pixhop.data.pictures import Pictures, Rows, fingerprint
 from pixhop.errors import PixhopError, require
 
@@ -21,20 +22,24 @@ class Split:
     inputs: Any  # Pictures, or a float table with a row for each sample
     labels: Integers | None  # class numbers
     groups: Integers  # rows with the same number stay on one side of any split
+    fingerprints: Integers  # equal for identical rows
+    guessed: Array  # whether a row's label was spread to it by `pixhop label`, so that it may teach but not test
 
     def __len__(self) -> int:
         return len(self.groups)
 
     def take(self, rows: Rows) -> Self:
         labels = None if self.labels is None else self.labels[rows]
-        return replace(self, inputs=taken(self.inputs, rows), labels=labels, groups=self.groups[rows])
+        return type(self)(
+            taken(self.inputs, rows), labels, self.groups[rows], self.fingerprints[rows], self.guessed[rows]
+        )
 
 
 @dataclass(frozen=True)
 class Problem:
     """Something wrong with the data that does not stop the work."""
 
-    kind: str  # damaged, unlabelled, ignored, spelling, corrected, unknown-class, leak, two-labels or ungrouped
+    kind: str  # such as damaged, unlabelled or leak; docs/data.md lists them
     summary: str
     names: tuple[str, ...]  # every case
 
@@ -65,14 +70,23 @@ def split_of(
     groups: Sequence[Any] | None = None,
     cluster: Cluster | None = None,
 ) -> Split:
-    """A Split in which identical inputs share a group, as do those with the same entry in `groups`."""
+    """A Split in which identical inputs share a group, as do those with the same entry in `groups`.
+
+    Without `groups`, near-duplicates share one. With both, a few lookalikes could chain all groups into one.
+    """
+    from pixhop.kernels.linkage import joined
+
     for name, column in ("labels", labels), ("groups", groups):
         if column is not None:
             require(len(column) == len(inputs), f"there are {len(inputs)} pictures and {len(column)} {name}")
-    numbers = first_rows(fingerprints(inputs, cluster))
+    labels = None if labels is None else np.asarray(labels, np.intp)
+    prints = fingerprints(inputs, cluster)
+    numbers = first_rows(prints)
     if groups is not None:
-        numbers = _merged(numbers, first_rows(np.asarray(groups)))
-    return Split(inputs, None if labels is None else np.asarray(labels, np.intp), numbers)
+        numbers = joined(numbers, first_rows(np.asarray(groups)))
+    elif isinstance(inputs, Pictures):
+        numbers = joined(numbers, first_rows(near_duplicates.groups(inputs.thumbnails(cluster), labels)))
+    return Split(inputs, labels, numbers, prints, np.zeros(len(inputs), bool))
 
 
 def matched(split: Split, classes: Sequence[Label], known: Sequence[Label]) -> tuple[Split, list[Problem]]:
@@ -134,12 +148,3 @@ def _plain(name: str) -> str:
     """A name without what file systems and spreadsheets change: case, spaces, the form of accents, padding zeros."""
     words = unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", name)).casefold().split()
     return re.sub(r"^(-?)0*(\d+?)(\.0+)?$", r"\1\2", " ".join(words))
-
-
-def _merged(one: Integers, other: Integers) -> Integers:
-    """The finest groups that cut neither of two groupings."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = coo_array((np.ones(len(one), bool), (one, other)), shape=(len(one), len(one)))
-    return connected_components(links, directed=False)[1][one].astype(np.intp)

@@ -30,7 +30,9 @@ def joined(first: Contents, later: Contents, where: str) -> Contents:
             problems.append(Problem("corrected", f"{where} gives {counted(len(names))} a new label", names))
         rows = [row for at, row in enumerate(old) if at not in corrections] + new
         items = np.fromiter((item for item, _ in rows), object, len(rows))
-        parts[split] = Part(ListedPictures(items), [label for _, label in rows])
+        guessed = [each for at, each in enumerate(earlier.guessed or [False] * len(old)) if at not in corrections]
+        guessed += part.guessed or [False] * len(new)
+        parts[split] = Part(ListedPictures(items), [label for _, label in rows], guessed=guessed)
     return Contents(parts, first.classes, first.name, problems)
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 from pixhop import progress, threads
 from pixhop.arrays import Array, Integers, Pixels
 from pixhop.dask_cluster import Cluster
-from pixhop.data import decoding, ranges
+from pixhop.data import decoding, near_duplicates, ranges
 from pixhop.data.decoding import PHOTO_SIDE, DamagedPictureError
 from pixhop.data.pictures import KEPT_BYTES, SLICE_ROWS, Pictures, Rows, Shape, fingerprint, four_axes
 from pixhop.data.storage import File, reason
@@ -25,7 +25,15 @@ Item: TypeAlias = File | Image.Image | Array
 _ARRAY_OVERHEAD = 400
 _TASK_PICTURES = 16
 
-_FACTS = np.dtype([("shape", np.int32, 3), ("fingerprint", np.int64), ("type", "S1"), ("levels", ranges.LEVELS)])
+_FACTS = np.dtype(
+    [
+        ("shape", np.int32, 3),
+        ("fingerprint", np.int64),
+        ("type", "S1"),
+        ("levels", ranges.LEVELS),
+        ("thumbnail", np.int16, near_duplicates.SIDE**2),
+    ]
+)
 _BYTES, _INTEGERS, _FLOATS = b"B", b"i", b"f"  # a picture's type, as NumPy abbreviates it
 
 
@@ -114,6 +122,9 @@ class ListedPictures(Pictures):
 
     def fingerprints(self, cluster: Cluster | None = None) -> Integers:
         return self._facts(cluster)["fingerprint"]
+
+    def thumbnails(self, cluster: Cluster | None = None) -> Array:
+        return self._facts(cluster)["thumbnail"]
 
     def scan(self, budget: int = KEPT_BYTES, cluster: Cluster | None = None) -> dict[int, DamagedPictureError]:
         """Decode every picture to learn its facts, and keep up to `budget` bytes. Returns the errors by their rows."""
@@ -232,4 +243,5 @@ def _facts_of(values: Array) -> tuple[Any, ...]:
     height, width, channels = values.shape
     kind = _BYTES if values.dtype in (np.uint8, np.bool_) else _FLOATS if values.dtype.kind == "f" else _INTEGERS
     levels = (0, 0, 0, True) if kind == _BYTES else ranges.levels(values[None])[0]
-    return (height, width, 3 if channels > 2 else 1), fingerprint(values), kind, levels
+    thumbnail = near_duplicates.thumbnails(values[None])[0]
+    return (height, width, 3 if channels > 2 else 1), fingerprint(values), kind, levels, thumbnail

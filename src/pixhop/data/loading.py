@@ -178,12 +178,15 @@ def _split(
     numbers = {name: number for number, name in enumerate(classes)}
     labels = np.fromiter(map(numbers.__getitem__, part.labels or ()), np.intp) if classes else None
     keys = None if pattern is None else overlaps.group_keys(part.inputs, pattern, problems)
-    return split_of(part.inputs, labels, keys, cluster), classes
+    split = split_of(part.inputs, labels, keys, cluster)
+    return replace(split, guessed=np.array(part.guessed)) if part.guessed else split, classes
 
 
 def _without(part: Part, rows: list[int]) -> Part:
     kept = np.delete(np.arange(len(part.inputs)), rows)
-    return Part(taken(part.inputs, kept), part.labels and [part.labels[row] for row in kept.tolist()])
+    labels = part.labels and [part.labels[row] for row in kept.tolist()]
+    guessed = part.guessed and [part.guessed[row] for row in kept.tolist()]
+    return Part(taken(part.inputs, kept), labels, guessed=guessed)
 
 
 def _matched(split: Split, own: Sequence[Label], known: Sequence[Label], where: str, problems: list[Problem]) -> Split:

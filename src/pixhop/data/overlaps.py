@@ -1,4 +1,4 @@
-"""Rows that belong together: identical pictures, and those that --group-by ties."""
+"""Rows that belong together: duplicates, near-duplicates, and those that --group-by ties."""
 
 import os
 import re
@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from pixhop.arrays import Array
+from pixhop.arrays import Array, Integers
 from pixhop.dask_cluster import Cluster
-from pixhop.data.dataset import Label, Problem, Split, counted, fingerprints, first_rows, noun_for
+from pixhop.data import near_duplicates
+from pixhop.data.dataset import Label, Problem, Split, counted, first_rows, noun_for
 from pixhop.data.pictures import Pictures
 from pixhop.errors import require
 
@@ -30,20 +31,21 @@ def found(
     splits: dict[str, Split], classes: Sequence[Label], pattern: re.Pattern[str] | None, cluster: Cluster | None = None
 ) -> list[Problem]:
     """Identical pictures under two labels, and pictures or groups on both sides of the user's split."""
-    prints = {name: fingerprints(split.inputs, cluster) for name, split in splits.items()}
-    problems = _two_labels(list(splits.values()), np.concatenate(list(prints.values())), classes) if classes else []
+    problems = _two_labels(list(splits.values()), classes) if classes else []
     if "train" not in splits:
         return problems
     train = splits["train"]
-    for name, split in splits.items():
-        if split is train:
-            continue
-        if len(rows := np.flatnonzero(np.isin(prints[name], prints["train"]))):
-            known, firsts = np.unique(prints["train"], return_index=True)
-            twins = names_of(train.inputs, firsts[np.searchsorted(known, prints[name][rows])])
-            pairs = tuple(map("{} = {}".format, names_of(split.inputs, rows), twins))
-            summary = f"training also has {len(rows):,} of the {name} split's {noun_for(split.inputs)}s"
-            problems.append(Problem("leak", summary, pairs))
+    others = {name: split for name, split in splits.items() if split is not train}
+    for (name, split), lookalikes in zip(
+        others.items(), _lookalikes(train, list(others.values()), cluster), strict=True
+    ):
+        twins = _rows_in(train.fingerprints, split.fingerprints)
+        lookalikes[twins >= 0] = -1
+        for what, sign, found_at in ("also has", "=", twins), ("has a near-duplicate of", "~", lookalikes):
+            if len(rows := np.flatnonzero(found_at >= 0)):
+                pairs = zip(names_of(split.inputs, rows), names_of(train.inputs, found_at[rows]), strict=True)
+                summary = f"training {what} {len(rows):,} of the {name} split's {noun_for(split.inputs)}s"
+                problems.append(Problem("leak", summary, tuple(map(f" {sign} ".join, pairs))))
         if pattern:
             ours, theirs = (names_of(part.inputs, range(len(part))) for part in (train, split))
             seen = set(_keys(ours, pattern)) - {None}
@@ -57,6 +59,27 @@ def names_of(inputs: Any, rows: Sequence[int] | Array) -> list[str]:
     return inputs.take(np.asarray(rows)).names if isinstance(inputs, Pictures) else [f"row {row + 1}" for row in rows]
 
 
+def _lookalikes(train: Split, others: list[Split], cluster: Cluster | None) -> list[Integers]:
+    """For each row of the other splits, a row of training that is its near-duplicate, or -1."""
+    if not others or not isinstance(train.inputs, Pictures):
+        return [np.full(len(split), -1) for split in others]
+    splits = [train, *others]
+    labels = None if train.labels is None else _all_labels(splits)
+    groups = near_duplicates.groups(np.concatenate([split.inputs.thumbnails(cluster) for split in splits]), labels)
+    ours, *theirs = np.split(groups, np.cumsum([len(split) for split in splits[:-1]]))
+    return [_rows_in(ours, each) for each in theirs]
+
+
+def _rows_in(known: Integers, keys: Integers) -> Integers:
+    """For each key, the first row of `known` that has it, or -1."""
+    firsts = first_rows(np.concatenate([known, keys]))[len(known) :]
+    return np.where(firsts < len(known), firsts, -1)
+
+
+def _all_labels(splits: list[Split]) -> Integers:
+    return np.concatenate([split.labels for split in splits if split.labels is not None])
+
+
 def _keys(names: list[str], pattern: re.Pattern[str]) -> list[object]:
     """The pattern's groups or whole match, in the file's name or else in its path below the folder that all share."""
     start = os.path.commonprefix(names)  # noqa: RUF071  cut back to a whole folder below
@@ -66,9 +89,9 @@ def _keys(names: list[str], pattern: re.Pattern[str]) -> list[object]:
     return [match and (match.groups() or match[0]) for match in matches]
 
 
-def _two_labels(splits: list[Split], prints: Array, classes: Sequence[Label]) -> list[Problem]:
-    labels = np.concatenate([split.labels for split in splits if split.labels is not None])
-    twins = first_rows(prints)
+def _two_labels(splits: list[Split], classes: Sequence[Label]) -> list[Problem]:
+    labels = _all_labels(splits)
+    twins = first_rows(np.concatenate([split.fingerprints for split in splits]))
     rows = np.flatnonzero(labels != labels[twins])
     if not len(rows):
         return []

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeAlias
@@ -12,7 +12,7 @@ import numpy as np
 
 from pixhop import dask_cluster, threads
 from pixhop.arrays import Array, Integers, Pixels, Shape
-from pixhop.data import ranges
+from pixhop.data import near_duplicates, ranges
 from pixhop.data.lazy import DaskArray, DiskArray
 from pixhop.errors import PixhopError, require
 from pixhop.model.preparation import Preparation, check_size
@@ -76,6 +76,10 @@ class Pictures(ABC):
     def fingerprints(self, cluster: dask_cluster.Cluster | None = None) -> Integers:
         """Numbers that are equal for identical pictures."""
 
+    @abstractmethod
+    def thumbnails(self, cluster: dask_cluster.Cluster | None = None) -> Array:
+        """Rows that are close for pictures that look alike."""
+
 
 @dataclass(eq=False)
 class ArrayPictures(Pictures):
@@ -136,10 +140,17 @@ class ArrayPictures(Pictures):
         return replace(self, array=self._read(slice(None)), rows=None, numbers=self._numbers())
 
     def fingerprints(self, cluster: dask_cluster.Cluster | None = None) -> Integers:
+        return self._gathered(_fingerprints, cluster)
+
+    def thumbnails(self, cluster: dask_cluster.Cluster | None = None) -> Array:
+        return self._gathered(_thumbnails, cluster)
+
+    def _gathered(self, function: Callable[[Self], Array], cluster: dask_cluster.Cluster | None) -> Array:
+        """A row for each picture, worked out where the pictures are."""
         if isinstance(self.array, np.ndarray):
-            return _fingerprints(self)
+            return function(self)
         spans = threads.spans(max(len(self), 1), 8 * SLICE_ROWS)
-        return np.concatenate(list(dask_cluster.each(_fingerprints, map(self.take, spans), cluster)))
+        return np.concatenate(list(dask_cluster.each(function, map(self.take, spans), cluster)))
 
     @cached_property
     def _rows(self) -> Integers:
@@ -175,6 +186,11 @@ def array_pictures(array: Array | DiskArray | DaskArray, origin: str = "") -> Ar
 
 def _fingerprints(pictures: ArrayPictures) -> Integers:
     return np.fromiter((fingerprint(row) for span in pictures._spans() for row in pictures._read(span)), np.int64)
+
+
+def _thumbnails(pictures: ArrayPictures) -> Array:
+    blocks = map(pictures._read, pictures._spans() or [slice(0)])
+    return np.concatenate(list(threads.each(near_duplicates.thumbnails, blocks)))
 
 
 def four_axes(array: Array, image_shape: Sequence[int] | None = None) -> Array:

@@ -1,14 +1,20 @@
 """Holding out a part of the data without letting anything leak into it."""
 
+import time
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from pixhop.arrays import Array, Integers
 from pixhop.data.dataset import Dataset, Split
-from pixhop.errors import require
+from pixhop.errors import PixhopError
 
-_SCORED_SHARE = 0.2
+FOLDS = 5
+_FEWEST_SCORED = 5  # groups of a class. With fewer, a recall of 100% could well be one of 50%.
+_CROSS_VALIDATION_SECONDS = 60
+_FEW_PICTURES = 5000  # if so few take longer than that to train on, the time went into compiling kernels
 
 
 class Roles(NamedTuple):
@@ -25,9 +31,53 @@ def roles(dataset: Dataset, seed: int) -> Roles:
         return Roles(train, dataset.validation, dataset.test, "test")
     if dataset.validation:
         return Roles(train, None, dataset.validation, "validation")
-    held = held_out(train.labels, train.groups, _SCORED_SHARE, seed)
-    require(held.any(), f"{dataset.name}: no class has a second row or group to hold out: add some, or give --test")
-    return Roles(train.take(~held), None, train.take(held), "held-out")
+    fold = next(folds(train, seed), None)
+    what = "picture that a person named" if train.guessed.any() else "row or group"
+    if fold is None:
+        raise PixhopError(f"{dataset.name}: no class has a second {what} to hold out: add some, or give --test")
+    return Roles(fold[0], None, fold[1], "held-out")
+
+
+def further_folds(split: Split, seed: int, train_seconds: float) -> Iterator[tuple[Split, Split]]:
+    """The folds after the one that `roles` holds out, if that leaves a class too small to score.
+
+    They end before the caller's work on them would pass a minute, going by the time that the last one took.
+    """
+    assert split.labels is not None
+    classes = int(split.labels.max()) + 1
+    groups = np.bincount(np.unique((split.groups * classes + split.labels)[~split.guessed]) % classes)
+    if not ((groups > 1) & (np.round(groups / FOLDS) < _FEWEST_SCORED)).any():
+        return
+    start, seconds = time.monotonic(), train_seconds if len(split) > _FEW_PICTURES else 0
+    for fold in islice(folds(split, seed), 1, None):
+        begun = time.monotonic()
+        if begun + seconds > start + _CROSS_VALIDATION_SECONDS:
+            return
+        yield fold
+        seconds = time.monotonic() - begun
+
+
+def folds(split: Split, seed: int) -> Iterator[tuple[Split, Split]]:
+    """Up to FOLDS pairs of rows to train on and rows to score, by class and in whole groups.
+
+    No row is scored twice. A guessed label never is, and nor is the only group of a class.
+    """
+    labels = np.zeros(len(split), np.intp) if split.labels is None else split.labels
+    waiting = np.flatnonzero(~split.guessed)
+    for left in range(FOLDS, 0, -1):
+        if not len(waiting):
+            return
+        drawn = held_out(labels[waiting], split.groups[waiting], 1 / left, seed)
+        last = left == 1 or not drawn.any()
+        if last and left == FOLDS:
+            return
+        chosen = split.groups[waiting if last else waiting[drawn]]
+        held = _sparing_classes(np.isin(split.groups, chosen), labels, split.groups)
+        if (scored := held & ~split.guessed).any():
+            yield split.take(~held), split.take(scored)
+        if last:
+            return
+        waiting = waiting[~drawn]
 
 
 def held_out(labels: Integers | None, groups: Integers | None, share: float, seed: int) -> Array:
@@ -51,9 +101,14 @@ def held_out(labels: Integers | None, groups: Integers | None, share: float, see
     for own in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1):
         if len(own) > 1 and share > 0:
             held[_nearest(own, sizes[own], share)] = True
-    for label in np.flatnonzero(np.bincount(labels[~held[group_of]], minlength=len(counts)) == 0):
-        held[group_of[np.argmax(labels == label)]] = False
-    return held[group_of]
+    return _sparing_classes(held[group_of], labels, groups)
+
+
+def _sparing_classes(held: Array, labels: Integers, groups: Integers) -> Array:
+    """The mask, less one group of each class that it covers whole."""
+    covered = ~np.isin(labels, labels[~held])
+    firsts = np.unique(labels[covered], return_index=True)[1]
+    return held & ~np.isin(groups, groups[covered][firsts])
 
 
 def _nearest(groups: Integers, sizes: Integers, share: float) -> Integers:

@@ -12,6 +12,7 @@ from pixhop import threads
 from pixhop.arrays import Floats, Scalar
 from pixhop.dask_cluster import Cluster
 from pixhop.data.dataset import Split
+from pixhop.data.learned import remembered
 from pixhop.data.splitting import held_out
 from pixhop.learn.filters import mirror
 from pixhop.learn.heads.cascade import History
@@ -59,7 +60,7 @@ def train(
     asked = {name: getattr(options, name) for name in ("preset", "seed", "rounds", "lnt", "max_flash", "max_ram")}
     asked["size"] = options.size and "x".join(map(str, options.size))
     settings = {name: value for name, value in asked.items() if value is not None} | recipe.findings
-    return Trained(replace(model, settings=settings), history)
+    return Trained(replace(model, settings=settings, learned=remembered(split, validation)), history)
 
 
 def import_libraries(options: Options, count: int, classes: int) -> None:

@@ -20,4 +20,4 @@ def from_format_1(old: Description) -> Description:
     else:
         head = {"kind": "Encoder", "affines": old["encoder"], "decoder": old["decoder"]}
     new = {"preparation": old["preparation"] and {"black": 0.0, **old["preparation"]}, "stages": stages, "head": head}
-    return {name: old[name] for name in ("table_width", "settings")} | new
+    return {name: old[name] for name in ("table_width", "settings")} | new | {"learned": None}

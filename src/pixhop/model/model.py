@@ -32,6 +32,7 @@ class Model(Generic[HeadType]):
     stages: tuple[Stage, ...] = ()
     head: HeadType
     settings: dict[str, Scalar] = field(default_factory=dict)  # how it was made; never needed to run it
+    learned: Array | None = None  # hashes of the pictures that it learned from, if it knows; only scoring reads them
 
     def __post_init__(self) -> None:
         if self.preparation:
@@ -41,6 +42,9 @@ class Model(Generic[HeadType]):
             require(self.table_width > 0 and not self.stages, "it has no input")
         require(self.head.integer in (None, self.integer), "its head does not fit its stages")
         self.head.check(self.n_features)
+        require(
+            self.learned is None or (self.learned.dtype, self.learned.ndim) == (np.uint32, 1), "its hashes are wrong"
+        )
 
     def __call__(self, inputs: Array) -> Array:
         """The head's outputs for prepared pictures, or for the rows of a table."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,24 +13,25 @@ from pixhop.export.footprint import footprint
 from pixhop.learn.heads.cascade import History
 from pixhop.model.model import Model
 from pixhop.model.stages.hop import Hop
+from pixhop.reduce.inputs import sized_within
 from pixhop.report import baseline, classifier_charts
 from pixhop.report.evaluation import Evaluation
 from pixhop.report.explain import heat_map, overlay
 from pixhop.report.history import replayed
 from pixhop.report.page import write_page
+from pixhop.report.scores import Fold, Score
+from pixhop.report.thresholds import thresholds
 
-_THRESHOLDS = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 _MISTAKES, _SUCCESSES, _PAIRS, _FILTERS = 20, 10, 12, 96
+_PHOTOGRAPH_SIDE = 320
+_LISTED_PHOTOGRAPHS, _LISTED_SIDE = 300, 128  # about 1.5 MB of the page
 _CLASSES_ON_A_SCREEN = 20
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Findings:
     name: str  # of the data
-    model: Model
-    part: str  # what the scored pictures are, such as "test" or "held-out"
-    scored: Split
-    evaluation: Evaluation
+    score: Score
     train: Split | None = None  # for the baseline to learn from
     problems: Sequence[Problem] = ()
     history: History | None = None  # only training has one
@@ -41,9 +42,10 @@ class Example(NamedTuple):
     name: str
     truth: Scalar
     answer: Scalar
+    runner_up: Scalar
     confidence: float
-    picture: Pixels
-    explained: Pixels
+    photograph: Pixels | None = None
+    explained: Pixels | None = None
 
 
 class Cell(NamedTuple):
@@ -56,13 +58,13 @@ class Cell(NamedTuple):
 
 
 def write_report(path: str | os.PathLike[str], findings: Findings) -> None:
-    model, evaluation = findings.model, findings.evaluation
+    (model, scored, _), evaluation = findings.score.folds[0], findings.score.evaluation
     assert model.preparation
-    history = findings.history or replayed(model, findings.scored)
+    history = findings.history or replayed(model, scored)
     surest = np.argsort(-evaluation.confidences, kind="stable")
     wrong, right = surest[~evaluation.right[surest]], surest[evaluation.right[surest]]
     best_of_each_class = right[np.unique(evaluation.truth[right], return_index=True)[1]]
-    rival = findings.train and baseline.fit_baseline(findings.train, findings.scored, model.preparation, findings.seed)
+    rival = findings.train and baseline.fit_baseline(findings.train, scored, model.preparation, findings.seed)
     many_classes, filters = len(model.head.classes) > _CLASSES_ON_A_SCREEN, _filters(model)
     write_page(
         path,
@@ -76,10 +78,10 @@ def write_report(path: str | os.PathLike[str], findings: Findings) -> None:
         matrix=[_cells(row) for row in evaluation.confusion],
         overview=classifier_charts.confusion(evaluation) if many_classes else None,
         pairs=_commonest_pairs(evaluation),
-        n_wrong=len(wrong),
-        mistakes=_examples(findings, wrong[:_MISTAKES]),
-        successes=_examples(findings, best_of_each_class[:_SUCCESSES]),
-        thresholds=[(threshold, *evaluation.kept(threshold)) for threshold in _THRESHOLDS],
+        mistakes=_examples(findings.score, wrong[:_MISTAKES], explained=True),
+        every_mistake=_examples(findings.score, wrong, explained=False),
+        successes=_examples(findings.score, best_of_each_class[:_SUCCESSES], explained=True),
+        thresholds=thresholds(evaluation.confidences, evaluation.right),
         coverage=classifier_charts.coverage(evaluation),
         footprint=footprint(model),
         filters=filters[:_FILTERS],
@@ -101,19 +103,31 @@ def _commonest_pairs(evaluation: Evaluation) -> list[tuple[Scalar, Scalar, int]]
     return sorted(pairs, key=lambda pair: -pair[2])[:_PAIRS]
 
 
-def _examples(findings: Findings, rows: Integers) -> list[Example]:
-    model, evaluation, pictures = findings.model, findings.evaluation, findings.scored.inputs.take(rows)
+def _examples(score: Score, rows: Integers, explained: bool) -> list[Example]:
+    """Rows of the pooled evaluation. The model that gave an answer is the one that explains it."""
+    starts = np.cumsum([0, *(len(fold.scored) for fold in score.folds)])
+    folds = np.searchsorted(starts, rows, side="right") - 1
+    side = _PHOTOGRAPH_SIDE if explained else _LISTED_SIDE
     return [
-        Example(
-            name=name,
-            truth=model.head.classes[evaluation.truth[row]],
-            answer=model.head.classes[evaluation.answers[row]],
-            confidence=float(evaluation.confidences[row]),
-            picture=picture,
-            explained=overlay(picture, heat_map(model, picture)),
-        )
-        for row, name, picture in zip(rows, pictures.names, pictures.prepared(model.preparation), strict=True)
+        _example(score.folds[fold], row - starts[fold], side if at < _LISTED_PHOTOGRAPHS else None, explained)
+        for at, (row, fold) in enumerate(zip(rows, folds, strict=True))
     ]
+
+
+def _example(fold: Fold, row: int, side: int | None, explained: bool) -> Example:
+    model, scored, evaluation = fold
+    assert model.preparation
+    one = scored.inputs.take([row])
+    labels = (evaluation.classes[each[row]] for each in (evaluation.truth, evaluation.answers, evaluation.runners_up))
+    truth, answer, runner_up = labels
+    example = Example(one.names[0], truth, answer, runner_up, float(evaluation.confidences[row]))
+    if side:
+        view = replace(sized_within(one, side), black=model.preparation.black, white=model.preparation.white)
+        example = example._replace(photograph=one.prepared(view)[0])
+    if explained:
+        picture = one.prepared(model.preparation)[0]
+        example = example._replace(explained=overlay(picture, heat_map(model, picture)))
+    return example
 
 
 def _filters(model: Model) -> list[Pixels]:

@@ -1,18 +1,17 @@
 """A classifier's answers on labelled pictures, and the figures that follow from them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from pixhop.arrays import Array, Floats, Integers, Scalar
 from pixhop.dask_cluster import Cluster
-from pixhop.data.dataset import Split, counted
+from pixhop.data.dataset import Split
 from pixhop.inference import in_slices
 from pixhop.model.model import Model
-from pixhop.report.wording import percent
 
 _Z = 1.959964  # 95% of a normal distribution lies within this many deviations
 
@@ -22,6 +21,7 @@ class ClassFigures:
     name: Scalar
     pictures: int
     recall: float | None  # None for a class without pictures
+    interval: tuple[float, float] | None  # the recall's
     precision: float | None  # and for one that was never the answer
     taken_for: Scalar  # its commonest wrong answer, if it has any
 
@@ -32,6 +32,8 @@ class Evaluation:
     truth: Integers
     answers: Integers
     confidences: Floats
+    runners_up: Integers
+    groups: Integers
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -46,10 +48,7 @@ class Evaluation:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval, which stays sound for few pictures and near 100%."""
-        accuracy, pull = self.accuracy, _Z**2 / len(self)
-        centre, reach = accuracy + pull / 2, math.sqrt(pull * accuracy * (1 - accuracy) + pull**2 / 4)
-        return max(0.0, (centre - reach) / (1 + pull)), min(1.0, (centre + reach) / (1 + pull))
+        return _interval(self.right, self.groups)
 
     @property
     def balanced_accuracy(self) -> float:
@@ -69,45 +68,53 @@ class Evaluation:
     @cached_property
     def by_class(self) -> list[ClassFigures]:
         hits, answered = self.confusion.diagonal().tolist(), self.confusion.sum(axis=0).tolist()
+        members = np.split(np.argsort(self.truth), self.confusion.sum(axis=1).cumsum()[:-1])
+        right = self.right
         return [
             ClassFigures(
                 name=name,
-                pictures=(pictures := hit + int(wrong.sum())),
-                recall=hit / pictures if pictures else None,
+                pictures=len(rows),
+                recall=hit / len(rows) if len(rows) else None,
+                interval=_interval(right[rows], self.groups[rows]) if len(rows) else None,
                 precision=hit / answers if answers else None,
                 taken_for=self.classes[wrong.argmax()] if wrong.any() else None,
             )
-            for name, hit, answers, wrong in zip(self.classes, hits, answered, self.mistakes, strict=True)
+            for name, rows, hit, answers, wrong in zip(
+                self.classes, members, hits, answered, self.mistakes, strict=True
+            )
         ]
 
     @property
     def worst_first(self) -> list[ClassFigures]:
         return sorted(self.by_class, key=lambda each: math.inf if each.recall is None else each.recall)
 
-    def kept(self, threshold: float) -> tuple[float, float | None]:
-        """The share of the pictures whose confidence reaches the threshold, and the accuracy on those."""
-        sure = self.confidences >= threshold
-        return float(sure.mean()), float(self.right[sure].mean()) if sure.any() else None
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "accuracy": self.accuracy,
-            "accuracy_interval": self.interval,
-            "balanced_accuracy": self.balanced_accuracy,
-            "n_test": len(self),
-            "classes": self.classes,
-            "recalls": [each.recall for each in self.by_class],
-        }
-
-    def headline(self, part: str) -> str:
-        low, high = (percent(end, 2) for end in self.interval)
-        pictures = counted(len(self), f"{part} picture")
-        return f"Accuracy {percent(self.accuracy, 2)} on {pictures} (95% interval {low} to {high})"
-
 
 def evaluate(model: Model, split: Split, cluster: Cluster | None = None) -> Evaluation:
     """Score a split whose labels number the model's classes."""
     assert split.labels is not None
-    parts = [(part.argmax(axis=1), part.max(axis=1)) for part in in_slices(model, model, split.inputs, cluster)]
-    answers, confidences = map(np.concatenate, zip(*parts, strict=True))
-    return Evaluation(model.head.classes, split.labels, answers, confidences)
+    parts = map(_best_two, in_slices(model, model, split.inputs, cluster))
+    answers, confidences, runners_up = map(np.concatenate, zip(*parts, strict=True))
+    return Evaluation(model.head.classes, split.labels, answers, confidences, runners_up, split.groups)
+
+
+def pooled(evaluations: Sequence[Evaluation]) -> Evaluation:
+    """The pictures of several folds, one fold after the other."""
+    columns = ((each.truth, each.answers, each.confidences, each.runners_up, each.groups) for each in evaluations)
+    return Evaluation(evaluations[0].classes, *map(np.concatenate, zip(*columns, strict=True)))
+
+
+def _best_two(probabilities: Floats) -> tuple[Integers, Floats, Integers]:
+    answers = probabilities.argmax(axis=1)
+    others = np.where(np.arange(probabilities.shape[1]) == answers[:, None], -1, probabilities)
+    return answers, probabilities.max(axis=1), others.argmax(axis=1)
+
+
+def _interval(right: Array, groups: Integers) -> tuple[float, float]:
+    """Wilson's 95% interval, which stays sound for few pictures and near 100%.
+
+    Ten frames of a clip say no more than one, so the count is Kish's effective number of groups.
+    """
+    sizes = np.unique(groups, return_counts=True)[1]
+    share, pull = float(right.mean()), _Z**2 * float((sizes**2).sum()) / len(groups) ** 2
+    centre, margin = share + pull / 2, math.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return max(0.0, (centre - margin) / (1 + pull)), min(1.0, (centre + margin) / (1 + pull))

@@ -1,7 +1,7 @@
 """One offline HTML file from a template. Users' text is escaped, and figures and pictures are embedded.
 
 A template extends base.html and fills its `content` block. Its filters are `figure(description)` for a
-Matplotlib figure, `picture` for the `src` of a uint8 picture, `percent`, `commas` and `size`.
+Matplotlib figure, `picture` for the `src` of a uint8 picture, `percent`, `between`, `commas` and `size`.
 """
 
 import base64
@@ -50,11 +50,11 @@ def chart(x_label: str = "", y_label: str = "", size: tuple[float, float] = (4.6
     return axes
 
 
-def picture_uri(pixels: Array) -> str:
+def picture_uri(pixels: Array, kind: str = "png") -> str:
     """A data URI of uint8 pixels: height x width, with or without 1 or 3 channels."""
     buffer = io.BytesIO()
-    Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels).save(buffer, "png")
-    return _uri("image/png", buffer)
+    Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels).save(buffer, kind)
+    return _uri(f"image/{kind}", buffer)
 
 
 def figure_tag(figure: "Figure", description: str) -> Markup:
@@ -83,6 +83,11 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        figure=figure_tag, picture=picture_uri, percent=wording.percent, commas=wording.commas, size=wording.size
+        figure=figure_tag,
+        picture=picture_uri,
+        percent=wording.percent,
+        between=wording.between,
+        commas=wording.commas,
+        size=wording.size,
     )
     return environment

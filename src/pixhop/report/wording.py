@@ -5,6 +5,10 @@ def percent(fraction: float | None, digits: int = 1) -> str:
     return "-" if fraction is None else f"{fraction:.{digits}%}"
 
 
+def between(interval: tuple[float, float] | None, digits: int = 1) -> str:
+    return "-" if interval is None else " to ".join(percent(end, digits) for end in interval)
+
+
 def commas(number: int) -> str:
     return f"{number:,}"
 

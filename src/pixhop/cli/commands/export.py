@@ -38,7 +38,7 @@ def command(
     """Write a model as plain C, an Arduino library or ONNX.
 
     --verify compiles the C with $CC, or runs ONNX Runtime, on DATA's test split, or else its validation split,
-    or else all of it. The pictures need no labels.
+    or else all of it. The pictures need no labels. Those that the model learned from count for no accuracy.
     """
     from pixhop.export.kinds import can_export
     from pixhop.model.file import load_model
@@ -69,10 +69,13 @@ def command(
 
 
 def _pictures(model: "Model", data: str, label_column: str | None) -> "Split":
-    """With labels in the model's numbering. Every picture is compared, but only those of known classes are scored."""
+    """With labels in the model's numbering. Every picture is compared, and -1 marks those that are not to be scored."""
     from dataclasses import replace
 
+    import numpy as np
+
     from pixhop.data.dataset import class_numbers
+    from pixhop.data.learned import is_set_aside, scorable
     from pixhop.data.loading import load_dataset
 
     dataset = load_dataset(data, label_column=label_column)
@@ -81,7 +84,10 @@ def _pictures(model: "Model", data: str, label_column: str | None) -> "Split":
     require(split, f"{data}: there are no pictures to verify on")
     if split.labels is None:
         return split
-    return replace(split, labels=class_numbers(dataset.classes, model.head.classes)[split.labels])
+    rows, left_out = scorable(split, model.learned, split is not dataset.train or is_set_aside(data, "labelled"))
+    labels = class_numbers(dataset.classes, model.head.classes)[split.labels]
+    warn(*(each.summary for each in left_out))
+    return replace(split, labels=np.where(rows, labels, -1))
 
 
 def _write_c(model: "Model", folder: Path, name: str, to: Target) -> tuple[dict[str, Any], list[str]]:
@@ -122,7 +128,9 @@ def _findings(verification: "Verification", split: "Split") -> tuple[dict[str, A
         accuracy, python_accuracy = (
             float((labels == split.labels)[known].mean()) for labels in (verification.labels, verification.expected)
         )
-        lines.append(f"Accuracy {percent(accuracy, 2)}, and {percent(python_accuracy, 2)} in Python")
+        lines.append(
+            f"Accuracy {percent(accuracy, 2)} on {known.sum():,} of them, and {percent(python_accuracy, 2)} in Python"
+        )
     lines.append(f"A picture takes {verification.seconds * 1e6:,.0f} microseconds on one core of this machine")
     facts = {
         "n_test": len(split),
@@ -130,6 +138,7 @@ def _findings(verification: "Verification", split: "Split") -> tuple[dict[str, A
         "explained": verification.explained,
         "mismatches": mismatches,
         "largest_difference": verification.differences.max(),
+        "n_scored": 0 if split.labels is None else (split.labels >= 0).sum(),
         "accuracy": accuracy,
         "python_accuracy": python_accuracy,
         "latency_seconds": verification.seconds,

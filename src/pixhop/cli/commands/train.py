@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -23,11 +24,12 @@ from pixhop.cli.options import (
     parse_size,
     wrong_call,
 )
-from pixhop.cli.output import show, warn
+from pixhop.cli.output import show, table, warn
 from pixhop.cli.paths import check_output
 from pixhop.errors import require
 from pixhop.options import LntKind, Options, PaperSet, Preset, paper_set_named
-from pixhop.report.wording import percent
+
+_MOST_CLASSES_SHOWN = 20
 
 
 def command(
@@ -67,7 +69,7 @@ def command(
     """Train a classifier, score it and save it.
 
     It is scored on --test, or else on DATA's test split, its validation split, or a fifth that is held out.
-    Those pictures never influence training.
+    Those pictures never influence training. If the fifth leaves a class too small to score, it cross-validates.
     """
     with wrong_call():
         options = Options(
@@ -78,10 +80,10 @@ def command(
 
     from pixhop.data.loading import load_dataset
     from pixhop.data.pictures import KEPT_BYTES
-    from pixhop.data.splitting import roles
+    from pixhop.data.splitting import further_folds, roles
     from pixhop.learn.pipeline import import_libraries, train
     from pixhop.model.file import save
-    from pixhop.report.evaluation import evaluate
+    from pixhop.report.scores import Score, class_rows
     from pixhop.sources.spilling import resident_bytes
 
     check_output(report, *data, test, output)
@@ -104,35 +106,33 @@ def command(
     if preset == "paper":
         options = replace(options, paper_set=paper_set or paper_set_named(dataset.name))
     options = replace(options, memory=memory and max(memory - resident_bytes(), 1))
+    fit = partial(train, classes=dataset.classes, options=options, validation=validation, cluster=cluster)
     start = time.perf_counter()
-    trained = train(training, dataset.classes, options, validation, cluster)
+    trained = fit(training)
     seconds = time.perf_counter() - start
     save(trained.model, output)
 
-    evaluation = evaluate(trained.model, scored, cluster)
-    worst = evaluation.worst_first[0]
-    result = {
-        "train_seconds": seconds,
-        "class_counts": counts,
-        "n_train": len(training),
-        "scored_on": part,
-        "model": output,
-    }
+    score = Score.of(trained.model, scored, part, cluster)
+    if part == "held-out":
+        score = score.cross_validated(further_folds(dataset.train, seed, seconds), fit, cluster)
+    warn(*score.problems)
+    problems, classes = dataset.problems + score.problems, score.evaluation.by_class
+    result = {"train_seconds": seconds, "class_counts": counts, "n_train": len(training), "model": output}
     lines = [
         f"Classes: {found}",
-        f"Trained on {len(training):,} pictures of {len(dataset.classes):,} classes in {seconds:.1f} s",
-        evaluation.headline(part),
-        f"Balanced accuracy {percent(evaluation.balanced_accuracy, 2)}; "
-        f"the lowest recall is {percent(worst.recall)}, for class {worst.name}",
+        f"Trained on {len(training):,} pictures of {len(classes):,} classes in {seconds:.1f} s",
+        *([f"The {_MOST_CLASSES_SHOWN} lowest recalls:"] if len(classes) > _MOST_CLASSES_SHOWN else []),
+        *table(class_rows(score.evaluation.worst_first[:_MOST_CLASSES_SHOWN])),
+        *score.lines(),
+        *(["Only names that a person gave were scored"] if part == "held-out" and dataset.train.guessed.any() else []),
         f"Saved {output}",
     ]
     if report:
         from pixhop.report.classifier import Findings, write_report
 
         findings = Findings(
-            name=dataset.name, model=trained.model, part=part, scored=scored, evaluation=evaluation,
-            train=training, problems=dataset.problems, history=trained.history, seed=seed,
-        )  # fmt: skip
+            name=dataset.name, score=score, train=training, problems=problems, history=trained.history, seed=seed
+        )
         write_report(report, findings)
         lines.append(f"Wrote {report}")
-    show({**evaluation.summary(), **result, "problems": [vars(each) for each in dataset.problems]}, as_json, lines)
+    show({**score.summary(), **result, "problems": [vars(each) for each in problems]}, as_json, lines)

@@ -31,6 +31,7 @@ class Part(NamedTuple):
     inputs: Any  # Pictures or a table
     labels: Sequence[Label] | None  # as the data name them; None where one is missing
     columns: tuple[str, ...] = ()  # a table's, if it names them
+    guessed: Sequence[bool] = ()  # whether `pixhop label` spread each label; may be empty if none
 
 
 class Entry(NamedTuple):
@@ -39,6 +40,7 @@ class Entry(NamedTuple):
     file: File
     label: Label
     split: str | None
+    guessed: bool = False
 
 
 @dataclass
@@ -85,7 +87,8 @@ def parts_of(entries: Iterable[Entry]) -> dict[str, Part]:
     parts = {}
     for split, own in by_split.items():
         labels = [entry.label for entry in own]
-        parts[split] = Part(listed_pictures([entry.file for entry in own]), labels if set(labels) != {None} else None)
+        pictures, guessed = listed_pictures([entry.file for entry in own]), [entry.guessed for entry in own]
+        parts[split] = Part(pictures, labels if set(labels) != {None} else None, guessed=guessed)
     return parts
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pixhop.data.dataset import Label
 from pixhop.data.decoding import PICTURE_NAME
 from pixhop.data.pictures import Pictures
+from pixhop.data.readers import sheet
 from pixhop.data.readers.contents import Contents, Entry, Part, Request, parts_of, split_called
 from pixhop.data.readers.finding import Finder
 from pixhop.data.readers.sheet import Row, label_column, label_in, plain
@@ -41,6 +42,7 @@ class Listing(NamedTuple):
     paths: list[str]
     labels: list[Label]
     splits: list[str | None]
+    guessed: list[bool]
 
 
 def manifest_columns(head: list[Row], beside_pictures: bool = False) -> Columns | None:
@@ -94,7 +96,8 @@ def listing_of(path: str, rows: Iterable[Row], columns: Columns, wanted: str | N
     splits = [None if split_at is None else split_called(cells[split_at]) for _, cells in body]
     if split_at is not None and None in splits:
         raise PixhopError(f"{path}, line {body[splits.index(None)].line}: its split must be train, validation or test")
-    return Listing([cells[columns.path] for _, cells in body], labels, splits)
+    paths = [cells[columns.path] for _, cells in body]
+    return Listing(paths, labels, splits, _guessed(path, list(headings.values()), body))
 
 
 def entries_of(manifest: File, listing: Listing, finder: Finder, split: str | None) -> list[Entry]:
@@ -104,8 +107,8 @@ def entries_of(manifest: File, listing: Listing, finder: Finder, split: str | No
         any(files), f"none of the pictures in {manifest.path} exists, such as {_beside(manifest, listing.paths[0])}"
     )
     return [
-        Entry(file or File(_beside(manifest, path)), label, own or split)
-        for file, path, label, own in zip(files, *listing, strict=True)
+        Entry(file or File(_beside(manifest, path)), label, own or split, guessed)
+        for file, path, label, own, guessed in zip(files, *listing, strict=True)
     ]
 
 
@@ -115,14 +118,23 @@ def read_manifest(file: File, listing: Listing, finder: Finder, request: Request
             listing = listing._replace(splits=_folder_splits(listing))
         return Contents(parts_of(entries_of(file, listing, finder, split)))
     by_split = defaultdict(list)
-    for path, label, own in zip(*listing, strict=True):
-        by_split[own or split or "train"].append((path, label))
-    return Contents(
-        {
-            own: Part(_array_rows(file, [path for path, _ in rows], request), [label for _, label in rows])
-            for own, rows in by_split.items()
-        }
-    )
+    for path, label, own, guessed in zip(*listing, strict=True):
+        by_split[own or split or "train"].append((path, label, guessed))
+    parts = {}
+    for own, rows in by_split.items():
+        paths, labels, guesses = map(list, zip(*rows, strict=True))
+        parts[own] = Part(_array_rows(file, paths, request), labels, guessed=guesses)
+    return Contents(parts)
+
+
+def _guessed(path: str, headings: list[str], body: list[Row]) -> list[bool]:
+    """Which labels `pixhop label` spread. Its manifests say so, or else lie beside the names that a person gave."""
+    if "source" in headings:
+        return [cells[headings.index("source")] == "spread" for _, cells in body]
+    given = list(Path(path).parent.glob("names-*.csv")) if headings == ["path", "label", "confidence"] else []
+    rows = (cells for file in given for _, cells in sheet.rows(File(os.fspath(file))))
+    named = {unguarded(cells[0]) for cells in rows if any(cells[1:2])}
+    return [bool(given) and cells[0] not in named for _, cells in body]
 
 
 def _path_cells(cells: list[str]) -> list[int]:

@@ -125,9 +125,10 @@ def _combined(
     named = {number: name for number, name in pairs if str(number).isdecimal() and name}
     if not len(pairs) == len(named) == len(set(named.values())) > 1:
         named = {}
+    split_of = {path: entry.split for path, entry in folder_of.items()}
     entries = [
-        Entry(file, named.get(label, label), split or (folder_of[file.path].split if file.path in folder_of else None))
-        for file, label, split in listed
+        entry._replace(label=named.get(entry.label, entry.label), split=entry.split or split_of.get(entry.file.path))
+        for entry in listed
     ]
     unlisted = (entry for entry in placed if entry.file.path not in paths)
     return entries + [entry._replace(label=None) if entry.split in won or not won else entry for entry in unlisted]
