@@ -54,7 +54,7 @@ def labelled(path, seed):
     atlas, seconds = with_cpu_seconds(Atlas.of, train.inputs, ASK, seed)
 
     def accuracy(rows):
-        return float(np.mean(atlas.spread(rows, train.labels[rows]).labels == train.labels))
+        return float(np.mean(atlas.spread(rows, train.labels[rows]).guesses == train.labels))
 
     picked, random = atlas.worth_naming(), np.random.default_rng(seed)
     spread = atlas.spread(picked, train.labels[picked])

@@ -24,7 +24,9 @@ def csv_encoding() -> str:
 
 
 def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
-    write_text(path, csv_text(rows), csv_encoding())
+    """A file with other letters than ASCII's gets the mark on every system, as Excel would garble them anywhere."""
+    text = csv_text(rows)
+    write_text(path, text, csv_encoding() if text.isascii() else "utf-8-sig")
 
 
 def unguarded(cell: str) -> str:

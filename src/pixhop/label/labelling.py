@@ -1,12 +1,13 @@
 """Choosing the pictures most worth naming, and spreading their names through the graph."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from pixhop.arrays import Floats, Integers
+from pixhop.arrays import Array, Floats, Integers
 from pixhop.cluster.space import fit_space, points_in
 from pixhop.cluster.spectral import Cut, cut
 from pixhop.errors import require
@@ -15,13 +16,19 @@ from pixhop.reduce.graph import Graph, group_means
 from pixhop.reduce.neighbours import nearest
 
 DOUBTFUL = 0.6  # a confidence below this
+NO_LABEL = -1
 
-_STEPS = 10
+_STEPS = 10  # of voting; more would let large classes eat into small ones
+_PENALTY = 0.1  # of the ridge regression, as a share of a column's mean variance
 
 
 class Spread(NamedTuple):
-    labels: Integers
-    confidences: Floats
+    guesses: Integers  # each row's likeliest label, even where no name reaches
+    confidences: Floats  # 0 where no name reaches
+
+    @property
+    def labels(self) -> Integers:
+        return np.where(self.confidences > 0, self.guesses, NO_LABEL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,45 +47,87 @@ class Atlas:
 
     def worth_naming(self) -> Integers:
         """The row in the middle of each part, with similar ones next to each other."""
-        parts, points = self.cut.parts, self.graph.points
-        distances = np.linalg.norm(points - group_means(points, parts)[parts], axis=1)
-        order = np.lexsort((distances, parts))
-        return self._in_order(order[np.unique(parts[order], return_index=True)[1]])
+        return self._in_order(self._middles)
 
     def spread(self, rows: Integers, labels: Integers) -> Spread:
         """Every row's label from those of a few. Its confidence is that label's share of the votes that reach it."""
-        graph, (_, zones, places) = self.graph, self.cut
-        named = graph.point_of[rows]
-        first = labels[nearest(graph.points[named], graph.points, 1)[0][:, 0]]
-        for zone in np.unique(zones[named]):
-            inside, own = zones == zone, zones[named] == zone
-            first[inside] = labels[own][nearest(places[named[own]], places[inside], 1)[0][:, 0]]
-
+        graph, named = self.graph, self.graph.point_of[rows]
         choices = np.eye(labels.max() + 1, dtype=np.float32)
-        votes = choices[first]
-        for _ in range(_STEPS):
-            votes = graph.walk @ votes
-            votes[named] = choices[labels]
-        # In a piece of the graph that holds no name, the votes only echo a guess.
-        confidences = votes.max(axis=1).clip(0, 1) * np.isin(graph.pieces, graph.pieces[named])
-        spread = Spread(votes.argmax(axis=1)[graph.point_of], confidences[graph.point_of])
-        spread.labels[rows] = labels  # even where two copies of one picture were named differently
+        votes = self._settled(choices[labels[self._nearest(named)]], named, choices[labels])
+        guesses = (votes + _linear_fit(graph.points, choices[votes.argmax(axis=1)])).argmax(axis=1)
+        guesses[named] = labels
+
+        # A part without a name may hold a class without one, so it votes against every label.
+        reached = self._reached(named)
+        trust = self._settled(reached.astype(np.float32), named, 1) * reached
+        confidences = (votes[np.arange(len(graph)), guesses] * trust).clip(0, 1)
+        spread = Spread(guesses[graph.point_of], confidences[graph.point_of])
+        spread.guesses[rows], spread.confidences[rows] = labels, 1  # even where copies were named differently
         return spread
 
     def doubtful(self, spread: Spread, count: int) -> Integers:
-        """Up to `count` of the least sure rows, of which no two are neighbours."""
-        links, covered, points = self.graph.links, np.zeros(len(self.graph), bool), list[int]()
-        unsure = np.flatnonzero(spread.confidences < DOUBTFUL)
-        for point in self.graph.point_of[unsure[np.argsort(spread.confidences[unsure], kind="stable")]]:
+        """Up to `count` rows to name next: the middles of parts without a label, then unsure rows that lie apart."""
+        links, confidences = self.graph.links, spread.confidences[self.graph.row_of]
+        points = self._middles[confidences[self._middles] == 0][:count].tolist()
+        covered = np.zeros(len(self.graph), bool)
+        covered[points] = covered[links[points].indices] = True
+        # The other points without a label come last, as their middle's name may settle them.
+        order = np.lexsort((confidences, confidences == 0))
+        for point in order[confidences[order] < DOUBTFUL]:
             if len(points) < count and not covered[point]:
                 points.append(point)
-                covered[point] = covered[links.indices[links.indptr[point] : links.indptr[point + 1]]] = True
+                covered[links.indices[links.indptr[point] : links.indptr[point + 1]]] = True
         return self._in_order(np.array(points, np.intp))
 
     def neighbours(self, rows: Integers, count: int) -> Integers:
         return self.graph.row_of[self.graph.neighbours[self.graph.point_of[rows], :count]]
 
+    @cached_property
+    def _middles(self) -> Integers:
+        """The point nearest to each part's mean."""
+        parts, points = self.cut.parts, self.graph.points
+        distances = np.linalg.norm(points - group_means(points, parts)[parts], axis=1)
+        order = np.lexsort((distances, parts))
+        return order[np.unique(parts[order], return_index=True)[1]]
+
+    def _nearest(self, seeds: Integers) -> Integers:
+        """For each point, which of these points is nearest: in the graph's eigenvectors, if its zone holds any."""
+        points, (_, zones, places) = self.graph.points, self.cut
+        found = nearest(points[seeds], points, 1)[0][:, 0]
+        for zone in np.unique(zones[seeds]):
+            inside, own = zones == zone, np.flatnonzero(zones[seeds] == zone)
+            found[inside] = own[nearest(places[seeds[own]], places[inside], 1)[0][:, 0]]
+        return found
+
+    def _reached(self, named: Integers) -> Array:
+        """Which points the names speak for.
+
+        A named middle speaks for its whole part. Another named point speaks only for what is nearer to a name than to
+        an unnamed middle, as it may be a stray among pictures of another class.
+        """
+        parts, pieces, has_name = self.cut.parts, self.graph.pieces, np.isin(self._middles, named)
+        near_a_name = self._nearest(np.r_[named, self._middles[~has_name]]) < len(named)
+        reached = has_name[parts] | (np.isin(parts, parts[named]) & near_a_name)
+        reached[named] = True
+        return reached & np.isin(pieces, pieces[named])
+
+    def _settled(self, votes: Floats, named: Integers, given: Floats | float) -> Floats:
+        """Label propagation (Zhu and Ghahramani, 2002): points take their neighbours' mean, and named ones stay."""
+        for _ in range(_STEPS):
+            votes = self.graph.walk @ votes
+            votes[named] = given
+        return votes
+
     def _in_order(self, points: Integers) -> Integers:
         if len(points) > 2:
             points = points[leaves_list(linkage(self.cut.places[points], "average"))]
         return self.graph.row_of[points]
+
+
+def _linear_fit(points: Floats, targets: Floats) -> Floats:
+    """What a ridge regression makes of the targets. It sees whole classes, and breaks the ties that neighbours leave."""
+    centred = points - points.mean(axis=0)
+    scatter = (centred.T @ centred).astype(np.float64)
+    penalty = _PENALTY * scatter.diagonal().mean() or 1
+    weights = np.linalg.solve(scatter + penalty * np.eye(len(scatter)), centred.T @ targets)
+    return targets.mean(axis=0) + centred @ weights.astype(np.float32)

@@ -1,48 +1,42 @@
 """The folder in which pictures get their names, pass after pass.
 
-A person's answers are in names-1.csv, names-2.csv and so on. A file that holds a name is never written to.
+A person's names are in names-1.csv, names-2.csv and so on. A file that holds a name is never written to.
 """
 
+import hashlib
 import os
-import re
+import secrets
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cached_property
+from itertools import count
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from pixhop.arrays import Integers
 from pixhop.cluster.spectral import Cut
 from pixhop.data import layouts
-from pixhop.data.dataset import class_numbers
-from pixhop.data.limits import MAX_CLASSES
 from pixhop.data.pictures import Pictures
-from pixhop.data.readers import sheet
 from pixhop.data.readers.contents import Request
-from pixhop.data.storage import File
 from pixhop.errors import PixhopError, require
 from pixhop.files import replacing, write_text
-from pixhop.label.labelling import Atlas, Spread
+from pixhop.label.labelling import NO_LABEL, Atlas, Spread
+from pixhop.label.names import GivenNames, path_key, read_lines, read_names, same_name
 from pixhop.model.preparation import Preparation
 from pixhop.reduce.graph import Graph
 from pixhop.reduce.inputs import sized_within
-from pixhop.spreadsheet import csv_text, unguarded
+from pixhop.spreadsheet import csv_text, write_csv
 
 PAGE, MANIFEST = "index.html", "manifest.csv"
 
 _STATE = "atlas.npz"
-_NAMES = re.compile(r"names-(\d{1,6})(?!\d).*\.csv", re.IGNORECASE)  # browsers save copies as "names-1 (2).csv"
+_MANIFEST_COPY = ".manifest-as-written"  # which tells a person's edits from our labels
 _LONGEST_SIDE = 160
-
-
-class Answers(NamedTuple):
-    rows: Integers
-    labels: Integers
-    classes: list[str]
-    last_pass: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,19 +45,19 @@ class Workbook:
     atlas: Atlas
     paths: list[str]  # each picture's, as seen from the folder
     view: Preparation  # how the page shows them
+    key: str  # under which the browser keeps typed names
 
     @classmethod
     def create(cls, folder: Path, pictures: Pictures, atlas: Atlas) -> Self:
         home = folder.resolve()
-        book = cls(
-            folder, atlas, [_seen_from(home, name) for name in pictures.names], sized_within(pictures, _LONGEST_SIDE)
-        )
+        paths = [_seen_from(home, name) for name in pictures.names]
+        book = cls(folder, atlas, paths, sized_within(pictures, _LONGEST_SIDE), secrets.token_hex(16))
         graph, (parts, zones, places) = atlas.graph, atlas.cut
         with replacing(folder / _STATE) as file:
             np.savez(
                 file, points=graph.points, point_of=graph.point_of, neighbours=graph.neighbours, weights=graph.weights,
                 parts=parts, zones=zones, places=places, paths=book.paths, shape=book.view.shape, white=book.view.white,
-                black=book.view.black,
+                black=book.view.black, key=book.key,
             )  # fmt: skip
         return book
 
@@ -79,7 +73,9 @@ class Workbook:
                 black, white = float(state.get("black", 0)), float(state["white"])
                 view = Preparation(height=height, width=width, channels=channels, black=black, white=white)
                 atlas = Atlas(graph, Cut(state["parts"], state["zones"], state["places"]))
-                return cls(folder, atlas, state["paths"].tolist(), view)
+                # The folders of pixhop 0.1 have no key.
+                key = state.get("key", hashlib.sha256(bytes(folder.resolve())).hexdigest())
+                return cls(folder, atlas, state["paths"].tolist(), view, str(key))
         except (zipfile.BadZipFile, ValueError, KeyError, EOFError) as error:
             raise PixhopError(f"{path} is damaged: run pixhop label again, and copy your names files over") from error
 
@@ -89,73 +85,67 @@ class Workbook:
     def ask(self, number: int, rows: Integers, guesses: Sequence[str] = ()) -> None:
         """Write a pass's blank sheet, for those who would rather fill it in than use the page."""
         cells = [(self.paths[row], "", *guesses[at : at + 1]) for at, row in enumerate(rows)]
-        write_text(self.names_file(number), csv_text([("path", "label", "guess")[: 3 if guesses else 2], *cells]))
+        text = csv_text([("path", "label", "guess")[: 3 if guesses else 2], *cells])
+        # With a byte order mark, Excel also saves the names that are typed into it as UTF-8.
+        write_text(self.names_file(number), "\ufeff" + text)
 
-    def answers(self) -> Answers:
-        """Every name given so far. A later pass corrects an earlier one, and within a pass names must agree."""
-        found = [(int(match[1]), path) for path in self.folder.iterdir() if (match := _NAMES.fullmatch(path.name))]
-        given: dict[int, tuple[int, int, str]] = {}
-        classes: list[str] = []
-        for number, path in sorted(found):
-            for row, name, where in self._named(path):
-                label = _class_number(name, classes)
-                if row in given and given[row][1] == number and given[row][0] != label:
-                    earlier, _, there = given[row]
-                    raise PixhopError(f"{where} calls a picture {name}, and {there} calls it {classes[earlier]}")
-                given[row] = label, number, where
-        require(given, f"no names yet: name the pictures in {self.folder / PAGE}, and save as {self.names_file(1)}")
-        rows = np.array(sorted(given))
-        used, labels = np.unique([given[row][0] for row in rows], return_inverse=True)
-        return Answers(rows, labels, [classes[label] for label in used], max(entry[1] for entry in given.values()))
+    def given_names(self) -> GivenNames:
+        names = read_names(self.folder, self._row_of)
+        advice = f"name the pictures in {self.folder / PAGE}, and save as {self.names_file(names.last_pass + 1)}"
+        require(names.classes, f"no names yet: {advice}")
+        return names
 
-    def write_manifest(self, spread: Spread, classes: Sequence[str]) -> None:
+    def keep_manifest_edits(self) -> str | None:
+        """Save what a person typed into the manifest, before a new one replaces it. Returns a line that says where."""
+        manifest, copy = self.folder / MANIFEST, self.folder / _MANIFEST_COPY
+        if not manifest.exists() or (copy.exists() and copy.read_bytes() == manifest.read_bytes()):
+            return None
+        if not copy.exists():
+            backup = self._unused("manifest-old")
+            with replacing(backup) as file:
+                file.write(manifest.read_bytes())
+            return (
+                f"Kept the earlier manifest as {backup}. If you changed labels in it, copy those lines to a names file"
+            )
+        names = read_names(self.folder, self._row_of)
+        before, after = ({line.row: line.name for line in read_lines(path, self._row_of)} for path in (copy, manifest))
+        if not (edits := _edits(before, after, set(names.rows.tolist()))):
+            return None
+        path = self._unused(f"names-{max(1, names.last_pass)}-from-manifest")
+        typed = datetime.fromtimestamp(manifest.stat().st_mtime, UTC).isoformat()
+        write_csv(path, [("path", "label", "typed"), *((self.paths[row], name, typed) for row, name in edits.items())])
+        return f"Took the labels that you changed in {manifest} as names, and kept them in {path}"
+
+    def write_manifest(self, spread: Spread, names: GivenNames) -> None:
+        labels = ("" if label == NO_LABEL else names.classes[label] for label in spread.labels)
         confidences = spread.confidences.astype(float).round(3).tolist()
-        rows = zip(self.paths, (classes[label] for label in spread.labels), confidences, strict=True)
-        write_text(self.folder / MANIFEST, csv_text([("path", "label", "confidence"), *rows]))
+        sources = np.where(np.isin(np.arange(len(self.paths)), names.rows), "named", "spread").tolist()
+        rows = [("path", "label", "confidence", "source"), *zip(self.paths, labels, confidences, sources, strict=True)]
+        # If we are stopped half-way, an old copy would make the new labels look like a person's edits.
+        (self.folder / _MANIFEST_COPY).unlink(missing_ok=True)
+        write_csv(self.folder / MANIFEST, rows)
+        with replacing(self.folder / _MANIFEST_COPY) as file:
+            file.write((self.folder / MANIFEST).read_bytes())
 
     def pictures(self) -> Pictures:
         """As the manifest lists them, and not yet read."""
         return layouts.read(Request(os.fspath(self.folder / MANIFEST))).parts["train"].inputs
 
-    def _named(self, path: Path) -> Iterator[tuple[int, str, str]]:
-        """The row, name and place of each line that has a name."""
-        rows = sheet.rows(File(os.fspath(path)))
-        headings = _headings(rows, path)
-        path_at = next(at for at, heading in headings.items() if sheet.plain(heading) == "path")
-        label_at = sheet.label_column(headings, None, os.fspath(path))
-        if label_at is None:
-            raise PixhopError(f"{path} has no column called label")
-        for line, cells in rows:
-            where, cell = f"{path}, line {line}", dict(enumerate(map(unguarded, cells)))
-            require(not any(cells[len(headings) :]), f"{where} has more cells than the header: quote commas in names")
-            if cells != list(headings.values()) and (name := cell.get(label_at)):
-                row = self._row_of.get(_key(cell.get(path_at, "")))
-                if row is None:
-                    raise PixhopError(f"{where}: {cell.get(path_at) or 'an empty path'} is not one of the pictures")
-                yield row, name, where
+    def _unused(self, stem: str) -> Path:
+        return next(path for number in count(1) if not (path := self.folder / f"{stem}-{number}.csv").exists())
 
     @cached_property
     def _row_of(self) -> dict[str, int]:
-        return {_key(path): row for row, path in enumerate(self.paths)}
+        return {path_key(path): row for row, path in enumerate(self.paths)}
 
 
-def _headings(rows: Iterable[sheet.Row], path: Path) -> dict[int, str]:
-    """Read up to the header, past any title."""
-    for _, cells in rows:
-        if "path" in map(sheet.plain, cells):
-            return dict(enumerate(cells))
-    raise PixhopError(f"{path} has no header with the columns path and label")
-
-
-def _class_number(name: str, classes: list[str]) -> int:
-    """Cat and cat are one class, as are 3 and 3.0, but the letters A and a are two."""
-    if name in classes:
-        return classes.index(name)
-    number = -1 if len(name) == 1 and name.isalpha() else int(class_numbers([name], classes)[0])
-    if number < 0:
-        require(len(classes) < MAX_CLASSES, f"there are more names than the limit of {MAX_CLASSES:,}")
-        classes.append(name)
-    return number % len(classes)
+def _edits(before: dict[int, str], after: dict[int, str], named: set[int]) -> dict[int, str]:
+    """The rows whose label changed. To replace a label everywhere renames a class, and vouches for no more pictures."""
+    new_names = defaultdict(set)
+    for row, name in before.items():
+        new_names[name].add(after.get(row, name))
+    changed = {row: name for row, name in after.items() if not same_name(name, before.get(row, ""))}
+    return {row: name for row, name in changed.items() if row in named or len(new_names[before.get(row, "")]) != 1}
 
 
 def _seen_from(folder: Path, name: str) -> str:
@@ -164,7 +154,3 @@ def _seen_from(folder: Path, name: str) -> str:
         return Path(os.path.relpath(name, folder)).as_posix().encode(errors="backslashreplace").decode()
     except ValueError:  # on another drive
         return Path(name).absolute().as_posix()
-
-
-def _key(path: str) -> str:
-    return path.strip().replace("\\", "/")

@@ -1,12 +1,14 @@
 """What a comparison looks like: a table, the paper's bar charts, a map of the codes, and reconstructions."""
 
+import math
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pixhop.arrays import Array, Pixels
-from pixhop.reduce.comparison import Comparison
+from pixhop.reduce.comparison import Comparison, Pair
 from pixhop.reduce.inputs import decoded
 from pixhop.reduce.learners import Score
 from pixhop.report.page import GREEN, GREY, chart, write_page
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MAPPED_ROWS, _LEGEND_CLASSES, _REBUILT = 3000, 20, 12
+_CLEARLY_FASTER = 0.8  # of the time before; two runs of the same learner can differ by less
 
 
 def headline(comparison: Comparison) -> str:
@@ -24,6 +27,31 @@ def headline(comparison: Comparison) -> str:
     return (
         f"{comparison.model.settings['method']} reduced {comparison.width:,} dimensions to {train.shape[1]:,} "
         f"in {comparison.seconds:.2f} s; {len(train):,} training and {len(scored):,} {comparison.part} rows"
+    )
+
+
+def verdict(pairs: Sequence[Pair], reducing_seconds: float, n_scored: int) -> str:
+    """Whether the reduction helped, by the best accuracy and then the time of the learners that finished both runs."""
+    finished = [pair for pair in pairs if pair.before.accuracy is not None and pair.after.accuracy is not None]
+    if not finished:
+        return "No learner finished both before and after the reduction, so raise --time-limit to see whether it helps."
+    before = max(pair.before.accuracy or 0 for pair in finished)
+    after = max(pair.after.accuracy or 0 for pair in finished)
+    noise = 2 * math.sqrt((before * (1 - before) + after * (1 - after)) / n_scored)  # two standard errors
+    seconds_before = sum(pair.before.seconds for pair in finished)
+    seconds_after = reducing_seconds + sum(pair.after.seconds for pair in finished)
+    faster = seconds_after < _CLEARLY_FASTER * seconds_before
+
+    accuracy = f"the best accuracy went from {percent(before)} to {percent(after)}"
+    if abs(after - before) <= noise:
+        outcome = "saved time" if faster else "did not help"
+        accuracy += f", which is within chance on {n_scored:,} rows"
+    else:
+        outcome = "helped" if after > before else "saved time but cost accuracy" if faster else "did harm"
+    who = "the learners" if len(finished) == len(pairs) else f"the {len(finished)} learners that were never stopped"
+    return (
+        f"The reduction {outcome}: {accuracy}, and {who} took {seconds_before:.2f} s before it and "
+        f"{seconds_after:.2f} s after, counting the reduction itself."
     )
 
 
@@ -43,6 +71,7 @@ def write_report(path: str | os.PathLike[str], comparison: Comparison) -> None:
         "comparison.html",
         title=f"{comparison.dataset.name}, before and after {comparison.model.settings['method']}",
         headline=headline(comparison),
+        verdict=verdict(comparison.pairs, comparison.seconds, len(comparison.scored)),
         table=score_table(comparison),
         accuracies=_accuracy_bars(comparison).figure,
         times=_time_bars(comparison).figure,

@@ -45,13 +45,14 @@ def command(
 
     from pixhop.data.loading import load_dataset
     from pixhop.reduce.comparison import compare
-    from pixhop.report.comparison import headline, score_table, write_report
+    from pixhop.report.comparison import headline, score_table, verdict, write_report
 
     dataset = load_dataset(data, test=test, group_by=group_by, label_column=label_column, tables=True)
     warn(*dataset.problems)
     comparison = compare(dataset, plan, kernels, time_limit)
 
-    lines = [headline(comparison), "", *table(score_table(comparison))]
+    lines = [headline(comparison), "", *table(score_table(comparison)), ""]
+    lines.append(verdict(comparison.pairs, comparison.seconds, len(comparison.scored)))
     if report:
         write_report(report, comparison)
         lines += ["", f"Wrote {report}"]

@@ -68,28 +68,31 @@ def _start(data: str, folder: Path, ask: int, seed: int) -> tuple[dict[str, Any]
 def _apply(folder: Path, ask: int) -> tuple[dict[str, Any], list[str]]:
     import numpy as np
 
-    from pixhop.label.labelling import DOUBTFUL
+    from pixhop.label.labelling import DOUBTFUL, NO_LABEL
     from pixhop.label.workbook import MANIFEST, PAGE, Workbook
     from pixhop.report.naming import write_naming_page
 
     book = Workbook.open(folder)
-    named, labels, classes, last_pass = book.answers()
-    spread = book.atlas.spread(named, labels)
-    book.write_manifest(spread, classes)
+    kept = book.keep_manifest_edits()
+    names = book.given_names()
+    spread = book.atlas.spread(names.rows, names.labels)
+    book.write_manifest(spread, names)
 
-    rows, doubtful = book.atlas.doubtful(spread, ask), int(np.sum(spread.confidences < DOUBTFUL))
-    sizes = dict(zip(classes, np.bincount(spread.labels).tolist(), strict=True))
-    tally = sorted(zip(classes, np.bincount(labels), sizes.values(), strict=True))
-    lines = table([("label", "named", "pictures"), *tally])
-    lines += ["", f"Spread {len(named):,} names to {len(book.paths):,} pictures, of which {doubtful:,} are doubtful"]
+    rows, labels, number = book.atlas.doubtful(spread, ask), spread.labels, names.last_pass + 1
+    guesses = ["" if label == NO_LABEL else names.classes[label] for label in labels[rows]]
     if len(rows):
-        guesses = [classes[label] for label in spread.labels[rows]]
-        book.ask(last_pass + 1, rows, guesses)
-        write_naming_page(book, book.pictures(), rows, last_pass + 1, guesses, classes)
-        lines.append(
-            f"To do better, name {len(rows):,} of those in {folder / PAGE}, "
-            f"save as {book.names_file(last_pass + 1)} and apply again"
-        )
+        book.ask(number, rows, guesses)
+    write_naming_page(book, book.pictures(), rows, number, guesses, names)
+
+    doubtful, unlabelled = int(np.sum(spread.confidences < DOUBTFUL)), int(np.sum(labels == NO_LABEL))
+    sizes = dict(zip(names.classes, np.bincount(labels[labels != NO_LABEL]).tolist(), strict=True))
+    tally = sorted(zip(names.classes, np.bincount(names.labels), sizes.values(), strict=True))
+    lines = [*table([("label", "named", "pictures"), *tally]), "", *([kept] if kept else [])]
+    lines.append(f"Spread {len(names.rows):,} names to {len(labels):,} pictures, of which {doubtful:,} are doubtful")
+    if unlabelled:
+        lines.append(f"{unlabelled:,} of the doubtful got no label, because no picture like them has a name yet")
+    task = f"To do better, name {len(rows):,} of them" if len(rows) else "To correct a name, change it"
+    lines.append(f"{task} in {folder / PAGE}, save as {book.names_file(number)} and apply again")
     lines.append(f"To train: pixhop train {shlex.quote(str(folder / MANIFEST))}")
-    counts = {"n_pictures": len(book.paths), "named": len(named), "doubtful": doubtful, "asked": len(rows)}
-    return {**counts, "sizes": sizes, "manifest": folder / MANIFEST}, lines
+    counts = {"n_pictures": len(labels), "named": len(names.rows), "doubtful": doubtful, "unlabelled": unlabelled}
+    return {**counts, "asked": len(rows), "sizes": sizes, "manifest": folder / MANIFEST}, lines
