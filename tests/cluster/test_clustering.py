@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits, make_blobs, make_circles, make_moons
+from sklearn.decomposition import PCA
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -37,6 +38,19 @@ def test_spectral_beats_kmeans_on_digits_and_assigns_new_ones():
 def test_rings_are_found_whatever_the_columns_units():
     table, truth = make_circles(600, noise=0.04, factor=0.5, random_state=0)
     assert recovers(np.column_stack([table * [1000, 0.01] + [0, 5], np.full(600, 0.3) + 1e-16 * truth]), truth)
+
+
+@pytest.mark.parametrize("components", [32, 128, 256])
+def test_more_principal_components_do_not_drown_the_clusters(components):
+    table, truth = make_blobs(1000, 300, centers=5, cluster_std=1, center_box=(-1, 1), random_state=0)
+    clusters = ImageClusterer(5).fit_predict(PCA(components, random_state=0).fit_transform(table))
+    assert agreement(truth, clusters)["accuracy"] > 0.95
+
+
+def test_a_wide_table_is_clustered_whatever_its_columns_units():
+    table, truth = make_blobs(300, 40, centers=3, cluster_std=4, random_state=0)
+    noise = np.random.default_rng(0).normal(size=(300, 3))
+    assert recovers(np.column_stack([table * np.logspace(-3, 1, 40), 1e4 * noise]), truth)
 
 
 @pytest.mark.parametrize("sizes", [[100, 100, 100], [600, 15, 15], [12] * 30])
