@@ -1,9 +1,11 @@
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from naming_folders import DIGITS, apply, fill, lines_of, names_in, truth
 from sklearn.datasets import make_blobs
+from sklearn.decomposition import PCA
 
 from pixhop import PixhopError
 from pixhop.cli.app import run
@@ -60,6 +62,15 @@ def test_a_stray_name_does_not_speak_for_the_part_that_it_lies_in():
     part = np.flatnonzero(atlas.cut.parts == atlas.cut.parts[middle])
     labels = atlas.spread(np.array([first, part[0]]), np.array([0, 0])).labels
     assert labels[part[0]] == 0 and (labels[middle:] == NO_LABEL).all()
+
+
+def test_on_wide_features_a_linear_fit_corrects_the_neighbours():
+    table, truth = make_blobs(1000, 300, centers=4, center_box=(-0.45, 0.45), random_state=0)
+    atlas = Atlas.of(PCA(128, random_state=0).fit_transform(table), 40, 0)
+    narrow = Atlas(replace(atlas.graph, points=atlas.graph.points[:, :64]), atlas.cut)
+    rows = atlas.worth_naming()
+    with_fit, without = (np.mean(each.spread(rows, truth[rows]).labels == truth) for each in (atlas, narrow))
+    assert with_fit > without + 0.02
 
 
 def test_fewer_pictures_than_asked_for_are_all_asked_about_once():

@@ -14,8 +14,8 @@ from pixhop.kernels.nearest import keep_nearest
 
 EXACT_POINTS = 10_000
 
-_PROBES = 8  # cells that a query looks in
-_LLOYD_STEPS, _FITTED_POINTS = 4, 32  # and points for each cell; rough cells find as many neighbours as settled ones
+_PROBES = 12  # cells that a query looks in, which hold nearly all of its true neighbours
+_LLOYD_STEPS, _FITTED_POINTS = 4, 32  # the points are for each cell; rough cells are good enough
 _TASK_ROWS, _BLOCK_POINTS = 4096, 512
 
 
