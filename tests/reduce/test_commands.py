@@ -92,6 +92,7 @@ def test_compare_scores_as_scikit_learn_does_and_writes_a_report(cli):
         assert rows["naive-bayes", reduced]["accuracy"] == pytest.approx(wanted)
     page = Path("r.html").read_text()
     assert page.count('class="figure"') == 3 and "Its reconstruction" in page and "<b>" not in page
+    assert "the best accuracy went from" in page
 
 
 def test_a_slow_learner_is_stopped_and_the_next_one_runs():

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pixhop.arrays import Integers
-from pixhop.data.dataset import class_numbers
+from pixhop.data.dataset import spelling
 from pixhop.data.limits import MAX_CLASSES
 from pixhop.data.readers import sheet
 from pixhop.data.storage import File
@@ -48,12 +48,16 @@ def read_names(folder: Path, row_of: Mapping[str, int]) -> GivenNames:
             if not (earlier and earlier.typed and earlier.typed > time):
                 latest[line.row], times[line.row] = line, time
             last_pass = number
-    classes: list[str] = []
-    labels = {row: _class_number(line.name, classes) for row, line in latest.items() if line.name}
-    rows = sorted(labels)
-    return GivenNames(
-        np.array(rows, np.intp), np.array([labels[row] for row in rows], np.intp), classes, times, last_pass
-    )
+    named = {row: line.name for row, line in latest.items() if line.name}
+    numbers: dict[str, int] = {}
+    classes: list[str] = []  # each as it was first spelled
+    for name in named.values():
+        if numbers.setdefault(spelling(name), len(classes)) == len(classes):
+            classes.append(name)
+    require(len(classes) <= MAX_CLASSES, f"there are more names than the limit of {MAX_CLASSES:,}")
+    rows = np.array(sorted(named), np.intp)
+    labels = np.array([numbers[spelling(named[row])] for row in rows], np.intp)
+    return GivenNames(rows, labels, classes, times, last_pass)
 
 
 def read_lines(path: Path, row_of: Mapping[str, int]) -> Iterator[Line]:
@@ -75,10 +79,6 @@ def read_lines(path: Path, row_of: Mapping[str, int]) -> Iterator[Line]:
             yield Line(row_of[path_key(picture)], name, typed, where)
 
 
-def same_name(one: str, other: str) -> bool:
-    return one == other or _class_number(one, [other]) == 0
-
-
 def path_key(path: str) -> str:
     return path.strip().replace("\\", "/")
 
@@ -97,7 +97,7 @@ def _decisions(path: Path, row_of: Mapping[str, int]) -> Iterable[Line]:
         first = lines.get(line.row)
         if not first or not first.name:
             lines[line.row] = line
-        elif line.name and not same_name(line.name, first.name):
+        elif line.name and spelling(line.name) != spelling(first.name):
             raise PixhopError(f"{line.where} calls a picture {line.name}, and {first.where} calls it {first.name}")
     return lines.values()
 
@@ -115,14 +115,3 @@ def _seconds(text: str) -> float | None:
         return datetime.fromisoformat(text).timestamp()
     except ValueError:
         return None
-
-
-def _class_number(name: str, classes: list[str]) -> int:
-    """Cat and cat are one class, as are 3 and 3.0, but the letters A and a are two."""
-    if name in classes:
-        return classes.index(name)
-    number = -1 if len(name) == 1 and name.isalpha() else int(class_numbers([name], classes)[0])
-    if number < 0:
-        require(len(classes) < MAX_CLASSES, f"there are more names than the limit of {MAX_CLASSES:,}")
-        classes.append(name)
-    return number % len(classes)

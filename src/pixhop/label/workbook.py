@@ -21,12 +21,13 @@ import numpy as np
 from pixhop.arrays import Integers
 from pixhop.cluster.spectral import Cut
 from pixhop.data import layouts
+from pixhop.data.dataset import spelling
 from pixhop.data.pictures import Pictures
 from pixhop.data.readers.contents import Request
 from pixhop.errors import PixhopError, require
 from pixhop.files import replacing, write_text
 from pixhop.label.labelling import NO_LABEL, Atlas, Spread
-from pixhop.label.names import GivenNames, path_key, read_lines, read_names, same_name
+from pixhop.label.names import GivenNames, path_key, read_lines, read_names
 from pixhop.model.preparation import Preparation
 from pixhop.reduce.graph import Graph
 from pixhop.reduce.inputs import sized_within
@@ -144,7 +145,7 @@ def _edits(before: dict[int, str], after: dict[int, str], named: set[int]) -> di
     new_names = defaultdict(set)
     for row, name in before.items():
         new_names[name].add(after.get(row, name))
-    changed = {row: name for row, name in after.items() if not same_name(name, before.get(row, ""))}
+    changed = {row: name for row, name in after.items() if spelling(name) != spelling(before.get(row, ""))}
     return {row: name for row, name in changed.items() if row in named or len(new_names[before.get(row, "")]) != 1}
 
 

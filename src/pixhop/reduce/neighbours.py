@@ -68,7 +68,8 @@ def _approximate(points: Floats, queries: Floats, count: int) -> tuple[Floats, I
                 found.meet(visits // own.shape[1], members[cell], centres[cell])
         return found
 
-    squares, rows = (table[np.argsort(order)] for table in _in_tasks(search, len(queries), _TASK_ROWS))
+    squares, rows = _in_tasks(search, len(queries), _TASK_ROWS)
+    squares[order], rows[order] = squares.copy(), rows.copy()
     if (short := rows[:, -1] < 0).any():  # their cells held too few points
         squares[short], rows[short] = _exact(points, queries[short], count)
     return squares, rows
