@@ -57,7 +57,7 @@ class Reproduction:
 
     def trained(self, plan):
         head = replace(plan, first=Shared(plan.first, self))
-        recipe = replace(self.baseline, hops=Shared(self.baseline.hops, self), head=head)
+        recipe = replace(self.baseline, head=head)
         return self.remembered(plan, lambda: follow(recipe, self.data.train, None, self.data.classes, SEED))
 
     def result(self, rounds, lnt):
@@ -97,7 +97,7 @@ class Reproduction:
 
 @dataclass
 class Shared:
-    """Stands in for the plan of the hops or of a first round, so that systems with equal plans fit it once."""
+    """Stands in for the plan of a first round, so that systems with equal plans fit it once."""
 
     plan: object
     reproduction: Reproduction

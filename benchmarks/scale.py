@@ -149,7 +149,7 @@ def on_cluster(data, workers):
 
     with dask_processes(workers) as client, dask_connection.connected(client) as cluster:
         dataset, submit = load_dataset(data, cluster=cluster), client.submit
-        import_libraries(Options(), len(dataset.train), len(dataset.classes))
+        import_libraries(Options())
         train(dataset.train.take(slice(300)), dataset.classes, Options(preset="fast"), cluster=cluster)
         with (
             mock.patch.object(dask_cluster.Cluster, "result", counted_result),

@@ -61,7 +61,7 @@ def preset(data, name, seed, path):
     from pixhop.learn.pipeline import import_libraries, train
 
     options = Options(preset=name, seed=seed, paper_set=data.name)
-    import_libraries(options, len(data.train), len(data.classes))
+    import_libraries(options)
 
     def score(model):
         save(model, path)

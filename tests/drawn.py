@@ -46,5 +46,25 @@ def scratched(good, bad, seed=0):
     return _bytes(pictures), labels
 
 
+def lamps(each, seed=0):
+    """Scenes that differ only in brightness: a lamp is on or off."""
+    return _scenes(np.repeat([[0.55] * 3, [1.0] * 3], each, axis=0), seed), np.repeat([0, 1], each)
+
+
+def fruit(each, seed=0):
+    """Scenes that differ only in colour: green, yellow or red."""
+    return _scenes(np.repeat([[0.7, 1, 0.5], [1, 1, 0.5], [1, 0.7, 0.5]], each, axis=0), seed), np.repeat(
+        [0, 1, 2], each
+    )
+
+
+def _scenes(gains, seed):
+    """Grey blotches under a light of these gains, with a camera's noise."""
+    rng = np.random.default_rng(seed)
+    blotches = 150 + gaussian_filter(rng.normal(0, 200, (len(gains), 32, 32, 1)), (0, 2, 2, 0))
+    lit = blotches * (gains * rng.uniform(0.93, 1.07, (len(gains), 1)))[:, None, None]
+    return _bytes(lit + rng.normal(0, 2, lit.shape))
+
+
 def _bytes(pictures):
     return pictures.clip(0, 255).astype(np.uint8)

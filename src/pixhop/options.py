@@ -1,6 +1,7 @@
 """What a user can ask of training. Light to import, as --help reads it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
@@ -9,6 +10,7 @@ from pixhop.errors import is_count, require
 Preset: TypeAlias = Literal["fast", "default", "accurate", "tiny", "paper"]
 LntKind: TypeAlias = Literal["none", "basic", "low-rank"]
 PaperSet: TypeAlias = Literal["mnist", "fashion-mnist", "cifar-10", "other"]
+Variation: TypeAlias = Literal["exposure", "colour", "mirror", "rotation"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +21,8 @@ class Options:
     seed: int = 0
     max_flash: int | None = None  # bytes
     max_ram: int | None = None
+    max_instructions: int | None = None  # for one picture, on a Cortex-M4
+    vary: tuple[Variation, ...] | None = None  # what may change without changing the answer; None leaves it to the data
     memory: int | None = None  # bytes that training may add to the process; it never changes the model
     rounds: int | None = None  # these three belong to the paper preset
     lnt: LntKind | None = None
@@ -31,11 +35,31 @@ class Options:
         require(self.paper_set in (None, *get_args(PaperSet)), f"paper_set is one of {', '.join(get_args(PaperSet))}")
         own = self.rounds or self.lnt or self.paper_set
         require(self.preset == "paper" or not own, "rounds, lnt and paper_set need preset paper")
-        require(self.preset != "paper" or (self.max_flash, self.max_ram) == (None, None), "paper takes no budget")
+        require(
+            self.preset != "paper" or not (self.max_flash or self.max_ram or self.max_instructions),
+            "paper takes no budget",
+        )
+        require(self.preset != "paper" or self.vary is None, "paper cannot be told what may vary")
+        require(
+            self.max_instructions is None or is_count(self.max_instructions), "max_instructions is a number above zero"
+        )
         for name in "memory", "max_flash", "max_ram":
             value = getattr(self, name)
             require(value is None or is_count(value), f"{name} is a number of bytes above zero, not {value!r}")
         require(self.seed >= 0, "the seed cannot be negative")
+
+
+def variations(given: str | Iterable[str] | None) -> tuple[Variation, ...] | None:
+    """From a list of what may vary, or from text such as "exposure,mirror" or "nothing"."""
+    if given is None:
+        return None
+    words = {
+        word.lower().replace("color", "colour")
+        for word in (given.replace(",", " ").split() if isinstance(given, str) else given)
+    }
+    known = get_args(Variation)
+    require(words <= set(known) or words == {"nothing"}, f'what may vary is "nothing", or any of {", ".join(known)}')
+    return tuple(each for each in known if each in words)
 
 
 def paper_set_named(name: str) -> PaperSet:

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,8 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pixhop.kernels.convolve import pack, padded
-from pixhop.kernels.gradient import respond, weight_gradient
 from pixhop.model.affine import Affine
 from pixhop.model.parts import Spec
 from pixhop.model.stages.hop import Hop
@@ -80,27 +79,18 @@ def test_an_affine_map_gives_each_row_the_same_bits_in_any_batch(rows):
     np.testing.assert_array_equal(affine(table[:rows]), affine(table)[:rows])
 
 
-@quick
-@given(convolutions(), st.sampled_from([1, 2]))
-def test_credited_windows_are_the_slope_of_the_credited_features(convolution, pool):
-    maps, weights, bias, pad, stride = convolution
-    rng, source = np.random.default_rng(0), padded(maps, pad)
-    credit = rng.standard_normal((len(maps), 2, 2, len(bias)), np.float32)
-    trace = respond(source, *pack(weights.reshape(-1, len(bias)), bias), len(weights), stride, pool)
-    slope = weight_gradient(source, *trace, credit)
-    nudge = rng.standard_normal(slope.shape) * 1e-8
-
-    def credited(sign):
-        moved = weights + sign * nudge[:-1].reshape(weights.shape)
-        sums = np.einsum("nhwcyx,yxco->nhwo", windows_of(maps, len(weights), pad, stride), moved)
-        fired = (sums + bias + sign * nudge[-1]).clip(0)
-        return (cell_means(squares(fired).max((2, 4)) if pool == 2 else fired, 2, 2) * credit).sum()
-
-    assert np.vdot(slope, nudge) == pytest.approx((credited(1) - credited(-1)) / 2, rel=1e-3, abs=1e-10)
-
-
 def test_the_kernels_hold_on_a_processor_without_wide_vectors(tmp_path):
     plain = {**os.environ, "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    line = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", __file__, "-k", "formula or slope"]
+    line = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-qx",
+        "-p",
+        "no:cacheprovider",
+        str(Path(__file__).parent),
+        "-k",
+        "formula and not saved",
+    ]
     result = subprocess.run(line, env=plain, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
@@ -33,7 +35,7 @@ def recipe(name, pictures=None, **options):
 )
 def test_the_papers_sets_get_table_one(name, shape, channels):
     pixels = np.random.default_rng(0).integers(0, 256, (30, *shape), np.uint8)
-    hops = recipe(name, as_pictures(pixels)).hops.fit(Source.of(pixels), 10, 0)
+    hops, _ = replace(recipe(name, as_pictures(pixels)).stages, hog=None).fit(Source.of(pixels), 10, 0)
     assert [spec.shape for spec in extraction.specs(hops, shape)[-3:]] == list(
         zip((14, 5, 1), (14, 5, 1), channels, strict=True)
     )
@@ -54,8 +56,7 @@ def test_a_name_that_only_contains_a_sets_name_is_other_data():
 def test_any_working_size_gives_a_bounded_number_of_features(size):
     pictures = blank(50, 50, 3)
     plan = recipe(None, pictures, size=size)
-    hops = plan.hops.fit(Source.of(pictures.prepared(plan.preparation)), 2, 0)
-    stages = (*hops, plan.hog) if plan.hog else hops
+    stages, _ = plan.stages.fit(Source.of(pictures.prepared(plan.preparation)), 2, 0)
     extraction.check(stages, plan.preparation.shape)
     assert sum(extraction.feature_counts(stages, plan.preparation.shape)) <= 1441 + 324
 

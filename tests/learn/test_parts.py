@@ -1,10 +1,7 @@
 """The pieces of the presets' pipeline, each against an oracle."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from handmade import noise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import affine_transform
@@ -14,18 +11,13 @@ from sklearn.linear_model import LogisticRegression
 
 from pixhop.kernels.warp import warp
 from pixhop.learn.augmentation import Distortion
-from pixhop.learn.filters import mirror
+from pixhop.learn.heads.calibration import calibrated
 from pixhop.learn.heads.lda import Lda
 from pixhop.learn.heads.linear import LinearPlan
 from pixhop.learn.heads.logistic import Logistic
-from pixhop.learn.quantising import quantised, shrunk
-from pixhop.model.affine import Affine
-from pixhop.model.heads.cascade import Cascade, Round
+from pixhop.learn.quantising import integer_hop
 from pixhop.model.heads.classifier import softmax
-from pixhop.model.model import Model
-from pixhop.model.preparation import Preparation
-from pixhop.model.stages.hop import Hop
-from pixhop.model.trees import Trees
+from pixhop.model.parts import Spec
 from pixhop.sources import sampling
 from pixhop.sources.source import Batch, Source
 from pixhop.sources.statistics import Moments
@@ -33,17 +25,11 @@ from pixhop.sources.statistics import Moments
 quick = settings(max_examples=30, derandomize=True, deadline=None)
 RNG = np.random.default_rng(0)
 PICTURES = RNG.integers(256, size=(6, 11, 14, 3), dtype=np.uint8)
-HOP = Hop(weights=RNG.standard_normal((3, 3, 3, 4), np.float32), bias=np.zeros(4, np.float32), cells=(2, 3))
-
-
-def affine(inputs, outputs, **more):
-    weights = np.random.default_rng(1).standard_normal((inputs, outputs), np.float32)
-    return Affine(weights=weights, bias=weights[0], **more)
 
 
 def test_warp_is_scipys_affine_transform():
     matrices = (np.eye(2, 3) + np.random.default_rng(0).uniform(-0.4, 0.4, (6, 2, 3))).astype(np.float32)
-    warped, middle = warp(PICTURES, matrices, np.tile(np.float32([1, 0]), (6, 3, 1))), np.array([5, 6.5])
+    warped, middle = warp(PICTURES, matrices, np.tile(np.float32([0, 1, 0]), (6, 3, 1)), 11, 14), np.array([5, 6.5])
     for picture, matrix, result in zip(PICTURES[..., 1].astype(float), matrices, warped[..., 1], strict=True):
         offset = middle + matrix[:, 2] - matrix[:, :2] @ middle
         np.testing.assert_allclose(
@@ -52,10 +38,10 @@ def test_warp_is_scipys_affine_transform():
 
 
 def test_a_distortion_follows_its_picture_into_any_batch():
-    distortion = Distortion(symmetries=("flip", "invert"), bend=0.1, shift=0.1, tone=0.3)
+    distortion = Distortion(symmetries=("flip",), bend=0.1, shift=0.1, cast=0.3)
     batch, rows = Batch(PICTURES, np.zeros(6, int), np.arange(6)), np.array([4, 1])
-    np.testing.assert_array_equal(distortion(5, batch)[rows], distortion(5, batch.take(rows)))
-    assert (distortion(5, batch) != distortion(6, batch)).any(axis=(1, 2, 3)).all()
+    np.testing.assert_array_equal(distortion(5, (8, 10), batch)[rows], distortion(5, (8, 10), batch.take(rows)))
+    assert (distortion(5, (8, 10), batch) != distortion(6, (8, 10), batch)).any(axis=(1, 2, 3)).all()
 
 
 @quick
@@ -112,34 +98,29 @@ def test_the_discriminant_copes_with_classes_that_do_not_vary_and_with_nothing_t
     np.testing.assert_allclose(softmax(lnt(x)), 1 / 3, atol=1e-6)
 
 
-@pytest.mark.parametrize("plan", [Lda(), Logistic()])
-def test_a_head_under_a_budget_reads_the_telling_columns_whatever_their_scale(plan):
-    y = np.arange(900) % 3
-    x = np.random.default_rng(0).standard_normal((900, 10), np.float32)
-    x[:, [2, 7]] += 4 * np.eye(3, 2, dtype=np.float32)[y]
-    x *= np.geomspace(0.3, 3, 10, dtype=np.float32)
-    (lnt,) = LinearPlan(method=plan, inputs=2).fit(Source.of(x, y), None, (0, 1, 2), 0)[0].rounds[0].affines
-    assert lnt.columns.tolist() == [2, 7]
-    assert (lnt(x).argmax(axis=1) == y).mean() > 0.95
+def test_the_head_in_integers_answers_as_its_floats_do_on_weighed_cells():
+    x, y = blobs()
+    x = ((x - x.min(0)) / np.ptp(x, axis=0) * 127).astype(np.uint8)
+    head, _ = LinearPlan(method=Lda(), grids=((4, 3),), position_weight=0.3).fit(Source.of(x, y), None, (0, 1, 2, 3), 0)
+    cells = x.reshape(-1, 4, 3).astype(np.float32)
+    weighed = (0.3 * cells + 0.7 * cells.mean(axis=1, keepdims=True)).reshape(len(x), -1)
+    _, scores = Lda().fit(Source.of(weighed, y), None, 4, 0)
+    np.testing.assert_allclose(head(x), softmax(scores * calibrated(scores, y)[0]), atol=0.03)
 
 
-def test_an_unfolded_round_scores_as_the_folded_one_did():
-    indices = {"roots": [0], "votes": [1], "columns": [14, -1, -1], "lefts": [1, 0, 0]}
-    trees = Trees(**{name: np.int32(each) for name, each in indices.items()}, values=np.float32([0, -1, 1]))
-    features = np.random.default_rng(0).standard_normal((20, 24), np.float32)
-    for lnt in affine(12, 3), affine(4, 3, columns=np.array([0, 3, 4, 11])):
-        folded = Round(affines=(lnt,), linear=True, trees=trees)
-        expected = folded.scores(mirror.fold_features([HOP], features), 2)
-        np.testing.assert_allclose(mirror.unfold_round([HOP], folded).scores(features, 2), expected, atol=1e-5)
+@quick
+@given(st.sampled_from([1e-4, 0.1, 30]), st.sampled_from([1, 3, 400]), st.sampled_from([1, 2]))
+def test_a_rounded_hop_is_near_its_floats_and_cannot_overflow(size, channels, pool):
+    random = np.random.default_rng(0)
+    weights, mean = size * random.uniform(-1, 1, (3, 3, channels, 5)), np.full(9 * channels, 60.0)
+    bias = 40 - mean @ weights.reshape(-1, 5)
+    hop = integer_hop(weights, bias, mean, pool=pool)
+    hop.check([Spec((8, 8, channels), 127)])
+    assert (np.abs(hop.weights / 2.0**hop.shifts - weights) <= 0.5 / 2.0**hop.shifts).all()
+    np.testing.assert_allclose((mean @ hop.weights.reshape(-1, 5) + hop.bias) / 2.0**hop.shifts, 40, atol=0.5)
 
 
-def test_shrinking_drops_unread_channels_and_nothing_else():
-    lnt = affine(4, 2, columns=np.array([1, 3, 9, 23]))
-    preparation, rounds = Preparation(height=11, width=14, channels=3), (Round(affines=(quantised(lnt),), linear=True),)
-    model = Model(preparation=preparation, stages=(quantised(HOP),), head=Cascade(classes=(0, 1), rounds=rounds))
-    stages, head = shrunk(
-        model.stages, replace(model.head, rounds=(Round(affines=(lnt,), linear=True),)), preparation.shape
-    )
-    small = replace(model, stages=stages, head=head)
-    assert small.stages[0].outputs == 2
-    np.testing.assert_array_equal(small(noise(model, 9)), model(noise(model, 9)))
+def test_minibatches_are_the_rows_that_were_asked_for(monkeypatch):
+    monkeypatch.setattr("pixhop.sources.source._GATHERED_BYTES", 5 * PICTURES[0].nbytes)
+    rows = np.random.default_rng(0).integers(6, size=(7, 2))
+    np.testing.assert_array_equal([batch.x for batch in Source.of(PICTURES).minibatches(rows)], PICTURES[rows])

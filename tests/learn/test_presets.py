@@ -2,14 +2,13 @@ import re
 
 import numpy as np
 import pytest
-from drawn import SHAPES, scratched, signs, weaves
+from drawn import SHAPES, fruit, lamps, scratched, signs, weaves
 from sklearn.datasets import load_digits
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import train_test_split
 
 from pixhop import PixHopClassifier, PixhopError
 from pixhop.export.footprint import footprint
-from pixhop.learn.presets import presets
 
 
 def test_the_default_reads_digits():
@@ -32,12 +31,49 @@ def test_a_rare_defect_is_not_drowned():
     assert balanced_accuracy_score(truth, PixHopClassifier().fit(*scratched(300, 12)).predict(unseen)) > 0.85
 
 
-def test_twin_atoms_give_a_picture_and_its_mirror_image_one_answer():
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"preset": "fast"},
+        {"preset": "default"},
+        {"preset": "accurate"},
+        {"preset": "tiny"},
+        {"preset": "tiny", "max_flash": 12 << 10},
+        {"preset": "fast", "max_flash": 1 << 20},
+    ],
+    ids=str,
+)
+def test_a_picture_and_its_mirror_image_get_the_very_same_answer(parameters):
+    def coloured(pictures, labels):
+        return (pictures[..., None] * np.array([1, 0.7, 0.4])).astype(np.uint8), labels
+
     names = ["up", "roof", "funnel", "bar", "post"]
-    classifier, unseen = PixHopClassifier("fast").fit(*signs(names, 40)), signs(names, 5, 1)[0]
-    assert classifier.model_.settings["symmetries"] == "mirror"
-    mirrored = classifier.predict_proba(unseen[:, :, ::-1])
-    np.testing.assert_allclose(classifier.predict_proba(unseen), mirrored, atol=0.01)
+    classifier = PixHopClassifier(**parameters).fit(*coloured(*signs(names, 8, noise=15)))
+    unseen, truth = coloured(*signs(names, 10, 1, noise=15))
+    assert "mirroring" in classifier.model_.settings["ignores"] and classifier.score(unseen, truth) > 0.8
+    np.testing.assert_array_equal(classifier.predict_proba(unseen), classifier.predict_proba(unseen[:, :, ::-1]))
+
+
+def test_by_default_the_exposure_does_not_matter():
+    names = ["left", "right", "up", "bar"]
+    classifier, (unseen, truth) = (
+        PixHopClassifier("fast").fit(*signs(names, 20, noise=15)),
+        signs(names, 20, 1, noise=15),
+    )
+    for gain in 0.4, 1, 1.3:
+        assert classifier.score((unseen * float(gain)).clip(0, 255).astype(np.uint8), truth) > 0.95
+
+
+@pytest.mark.parametrize("pictures", [lamps, fruit])
+def test_classes_that_only_the_light_tells_apart_are_learned(pictures):
+    assert PixHopClassifier("fast").fit(*pictures(30)).score(*pictures(50, 1)) >= 0.99
+
+
+def test_a_part_may_lie_at_any_angle_if_the_user_says_so():
+    names = ["up", "bar", "square"]
+    unseen, truth = signs(names, 20, 1, noise=15)
+    classifier = PixHopClassifier(vary="rotation").fit(*signs(names, 20, noise=15))
+    assert classifier.score(np.rot90(unseen, axes=(1, 2)), truth) > 0.9
 
 
 def test_the_thread_count_does_not_change_the_model():
@@ -68,11 +104,11 @@ def test_blank_pictures_give_a_sound_model(count):
 
 @pytest.mark.parametrize("names", [["left", "right", "up"], ["roof", "funnel", "bar"]])
 @pytest.mark.parametrize(("flash", "ram"), [(8 << 10, 14 << 10), (40 << 10, 16 << 10)])
-def test_a_budget_is_kept_with_weights_in_8_bits(names, flash, ram):
+def test_a_budget_is_kept(names, flash, ram):
     classifier = PixHopClassifier("tiny", max_flash=flash, max_ram=ram).fit(*signs(names, 20, noise=15))
     model, size = classifier.model_, footprint(classifier.model_)
     assert size.flash_bytes <= flash and size.ram_bytes <= ram
-    assert {stage.weights.dtype.name for stage in (*model.stages, *model.head.rounds[0].affines)} == {"int8"}
+    assert model.integer
     assert classifier.score(*signs(names, 20, 1, noise=15)) > 0.8
 
 
@@ -85,10 +121,3 @@ def test_an_impossible_budget_is_told_one_that_works():
     assert size.flash_bytes <= flash and size.ram_bytes <= ram
     with pytest.raises(PixhopError, match="no model fits"):
         PixHopClassifier("tiny", max_flash=flash - 1).fit(x, y)
-
-
-def test_trees_are_left_out_where_they_cannot_help(monkeypatch):
-    monkeypatch.setattr(presets, "_FEW", 100)
-    monkeypatch.setattr(presets, "_samples", lambda *_: 500)
-    x, y = signs(["roof", "funnel"], 150)
-    assert PixHopClassifier().fit(x, np.random.default_rng(0).permutation(y)).model_.head.rounds[0].trees is None

@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
-from drawn import SHAPES, signs, weaves
+from drawn import SHAPES, fruit, lamps, signs, weaves
 from sklearn.linear_model import Ridge
 
 from pixhop.data.dataset import split_of
 from pixhop.data.given import as_pictures
-from pixhop.learn.presets.geometry import working_sizes
-from pixhop.learn.presets.probe import _PENALTY, _left_out_scores, probe
-from pixhop.options import Options
+from pixhop.learn.presets.geometry import working_size
+from pixhop.learn.presets.probe import _PENALTY, _left_out_scores, probe, sample_of
 
 
-def profile_of(pictures, labels, **options):
-    return probe(Options(**options), split_of(as_pictures(pictures), labels))
+def profile_of(pictures, labels, seed=0, vary=None):
+    split = split_of(as_pictures(pictures), labels)
+    return probe(sample_of(split, seed), split.inputs.preparation(*pictures.shape[1:3]), vary, seed)
 
 
 def test_left_out_scores_are_those_of_a_regression_on_the_other_rows():
@@ -27,7 +27,7 @@ def test_left_out_scores_are_those_of_a_regression_on_the_other_rows():
 
 def test_symmetric_signs_may_be_mirrored_but_not_turned():
     profile = profile_of(*signs(["up", "roof", "funnel", "bar", "post"], 40))
-    assert (profile.symmetries, profile.translation_invariant) == (("mirror",), False)
+    assert profile.symmetries == ("mirror",)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -36,25 +36,23 @@ def test_one_pair_of_arrows_among_other_signs_forbids_mirroring(seed, each):
     assert "mirror" not in profile_of(*signs(list(SHAPES), each, seed, noise=15), seed=seed).symmetries
 
 
-def test_a_fine_grain_gets_more_pixels_and_no_grid():
-    profile = profile_of(*weaves(30))
-    assert (profile.preparation.shape, profile.translation_invariant) == ((64, 64, 1), True)
-    assert "transpose" not in profile.symmetries
+def test_a_grain_with_a_direction_may_not_be_transposed():
+    assert "transpose" not in profile_of(*weaves(30)).symmetries
 
 
-@pytest.mark.parametrize("size", [(20, 36), (1024, 1000)])
-def test_a_size_that_was_asked_for_stands(size):
-    assert profile_of(*weaves(10), size=size).preparation.shape == (*size, 1)
+@pytest.mark.parametrize(("pictures", "ignores"), [(lamps, "nothing"), (fruit, "exposure")])
+def test_the_light_that_tells_the_classes_apart_is_kept(pictures, ignores):
+    profile = profile_of(*pictures(40))
+    assert (profile.ignores, profile.casts, profile.channels) == (ignores, False, 3)
+
+
+def test_the_user_has_the_last_word():
+    profile = profile_of(*lamps(10), vary=("colour", "rotation"))
+    assert profile.in_words() == "exposure, colour cast, rotation"
 
 
 @pytest.mark.parametrize(
-    ("shape", "sizes"),
-    [
-        ((8, 8), [(16, 16)]),
-        ((28, 28), [(28, 28)]),
-        ((480, 640), [(32, 32), (64, 64), (96, 96)]),
-        ((20, 80), [(16, 64)]),
-    ],
+    ("shape", "size"), [((8, 8), (16, 16)), ((28, 28), (28, 28)), ((480, 640), (64, 64)), ((20, 80), (16, 64))]
 )
-def test_working_sizes(shape, sizes):
-    assert working_sizes(*shape) == sizes
+def test_working_sizes(shape, size):
+    assert working_size(*shape, 64) == size

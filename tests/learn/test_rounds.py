@@ -31,7 +31,7 @@ def test_a_round_stores_only_what_its_trees_read_and_still_answers_as_they_did()
 
 
 def test_a_linear_head_is_calibrated():
-    answers = LinearPlan(method=Logistic()).fit(train, held, CLASSES, 0)[0](X[1300:])
+    answers = LinearPlan(method=Logistic()).fit(train, held, CLASSES, 0)[0](X[1300:].astype(np.uint8))
     assert answers.max(axis=1).mean() == pytest.approx((answers.argmax(axis=1) == y[1300:]).mean(), abs=0.03)
 
 

@@ -94,7 +94,7 @@ def test_every_mistake_of_every_fold_is_listed_with_its_photograph_and_runner_up
 
 def test_the_filters_shown_are_saabs_and_not_the_colour_conversion(tmp_path):
     model = linear_model()
-    hops = ChannelwisePlan(counts=(7, 9, 9), max_cells=1).fit(Source.of(noise(model, 20)), 3, 0)
+    hops, _ = ChannelwisePlan(counts=(7, 9, 9), max_cells=1).fit(Source.of(noise(model, 20)), 3, 0)
     lnt = Affine(**weights(np.random.default_rng(0), extraction.feature_counts(hops, model.preparation.shape)[-1], 3))
     model = replace(model, stages=hops, head=replace(model.head, rounds=(Round(affines=(lnt,), linear=True),)))
     write_report(tmp_path / "r.html", replace(findings_of(model, 6), train=None))

@@ -7,20 +7,23 @@ from sklearn.datasets import load_digits
 
 from pixhop.learn import pipeline
 from pixhop.learn.augmentation import Distortion
-from pixhop.learn.filters.channelwise import ChannelwisePlan
-from pixhop.learn.heads.boosting import TreePlan
+from pixhop.learn.filters.layerwise import LayerwisePlan
+from pixhop.learn.filters.training import Layer
 from pixhop.learn.heads.linear import LinearPlan
 from pixhop.learn.heads.logistic import Logistic
 from pixhop.learn.recipe import Recipe
 from pixhop.model.preparation import Preparation
+from pixhop.model.stages.normaliser import Normaliser
 
 _DIGITS = load_digits()
 X, y = (_DIGITS.images[:900] * 15).astype(np.uint8), _DIGITS.target[:900]
 GREY = Preparation(height=8, width=8, channels=1)
+_FIRST = Layer(filters=16, pad=1, projected=8, whitening=0.3, threshold=0, steps=4, batch=32)
+_LAST = replace(_FIRST, filters=32, pool=1, projected=0, cells=(2, 2))
 RECIPE = Recipe(
     preparation=GREY,
-    hops=ChannelwisePlan(windows=(3, 3), counts=(6, 30), pictures=200),
-    head=LinearPlan(method=Logistic(tries=1, steps=2), generated=8, trees=TreePlan(iterations=3)),
+    stages=LayerwisePlan(first=(Normaliser(ignores="exposure", gain=100),), layers=(_FIRST, _LAST)),
+    head=LinearPlan(method=Logistic(tries=2, steps=3)),
     copies=1,
     distortion=Distortion(shift=0.1),
 )

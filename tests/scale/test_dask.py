@@ -117,7 +117,7 @@ def test_a_workers_error_arrives_as_it_is(two):
         PixHopClassifier(client=two.address).fit([__file__] * 4, [0, 1, 0, 1])
 
 
-@pytest.mark.parametrize("stage", ["Extracting features", "Boosting"])
+@pytest.mark.parametrize("stage", ["Extracting features", "Fitting the head"])
 def test_a_killed_worker_changes_nothing(two, monkeypatch, stage):
     waiting = at_stage(monkeypatch, stage, two.kill_worker)
     classifier = PixHopClassifier(client=two.address).fit(X, y)

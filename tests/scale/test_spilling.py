@@ -16,7 +16,6 @@ from pixhop.data.given import as_pictures
 from pixhop.data.lazy import DiskArray
 from pixhop.data.loading import load_dataset
 from pixhop.learn import pipeline
-from pixhop.learn.heads import boosting, linear
 from pixhop.sources import source
 from pixhop.sources.spilling import spilling
 
@@ -33,7 +32,7 @@ def test_spilling_gives_the_very_same_model_file(temporary, tmp_path, monkeypatc
     np.savez(tmp_path / "set.npz", x=X[:300], y=y[:300])
     files = []
     for name, extra in ("a", []), ("b", ["--memory", "1M"]):
-        at_stage(monkeypatch, "Boosting", lambda: files.append(len(list(temporary.glob("*/*")))))
+        at_stage(monkeypatch, "Fitting the head", lambda: files.append(len(list(temporary.glob("*/*")))))
         assert run(["train", str(tmp_path / "set.npz"), "-o", str(tmp_path / name), *extra]) == 0
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert files[0] == 0 and files[1] > 10 and not list(temporary.iterdir())
@@ -42,11 +41,11 @@ def test_spilling_gives_the_very_same_model_file(temporary, tmp_path, monkeypatc
 def test_data_past_the_usual_room_spill_unasked(temporary, monkeypatch):
     monkeypatch.setattr(pipeline, "_USUAL_BYTES", -(1 << 40))
     spilled = []
-    at_stage(monkeypatch, "Boosting", lambda: spilled.extend(temporary.glob("*/*")))
+    at_stage(monkeypatch, "Fitting the head", lambda: spilled.extend(temporary.glob("*/*")))
     assert PixHopClassifier().fit(X, y).score(X, y) > 0.8 and spilled
 
 
-@pytest.mark.parametrize("stage", ["Extracting features", "Boosting"])
+@pytest.mark.parametrize("stage", ["Extracting features", "Fitting the head"])
 @pytest.mark.parametrize("failure", [KeyboardInterrupt, MemoryError])
 def test_temporary_files_go_after_a_failure(temporary, monkeypatch, stage, failure):
     def fail():
@@ -84,17 +83,6 @@ def test_a_sample_of_spilled_rows_reads_no_others(monkeypatch):
     assert sum(read) == 7 and (sample.y < 5).all()
 
 
-def test_trees_that_refine_a_linear_fit_see_a_bounded_sample(temporary, monkeypatch):
-    sizes, fit = [], boosting.TreePlan.fit
-    monkeypatch.setattr(linear, "_TREE_ROWS", 200)
-    monkeypatch.setattr(
-        boosting.TreePlan,
-        "fit",
-        lambda plan, rows, *rest, **more: sizes.append(len(rows)) or fit(plan, rows, *rest, **more),
-    )
-    assert PixHopClassifier().fit(X, y).score(X, y) > 0.8 and sizes == [200]
-
-
 def test_a_cached_sample_needs_its_files_no_more(tmp_path):
     np.save(tmp_path / "x.npy", X[:5])
     for number in range(5):
@@ -123,4 +111,3 @@ def test_rows_on_the_disk_equal_those_in_memory(tmp_path_factory, rows, dtype):
     np.save(path := tmp_path_factory.mktemp("disk") / "x.npy", array)
     stored = load_dataset(path).train.inputs.array
     np.testing.assert_array_equal(stored[np.array(rows, int)][..., 0], array[rows])
-    assert stored.extremes.tolist() == [array.min(), array.max()]

@@ -50,6 +50,15 @@ def parse_bytes(text: str) -> int:
     return count
 
 
+def parse_count(text: str) -> int:
+    """4000000, 500k or 13.7M."""
+    match = re.fullmatch(r"(\d{1,12}(?:\.\d+)?) ?([kmg])?", text.strip().lower())
+    count = round(float(match[1]) * 1000 ** " kmg".index(match[2] or " ")) if match else 0
+    if not count:
+        raise typer.BadParameter(f"{text!r} is not a number such as 4000000, 500k or 13.7M")
+    return count
+
+
 @contextmanager
 def _all_pools_limited(count: int) -> Iterator[None]:
     """Our own pool, and those of the libraries that the command has yet to import."""

@@ -2,6 +2,7 @@
 
 import copy
 import os
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +22,7 @@ from pixhop.estimators.tables import numbered
 from pixhop.model import file
 from pixhop.model.heads.classifier import Classifier
 from pixhop.model.model import Model
-from pixhop.options import LntKind, Options, PaperSet, Preset
+from pixhop.options import LntKind, Options, PaperSet, Preset, variations
 
 
 class PixHopClassifier(ClassifierMixin, BaseEstimator):
@@ -45,6 +46,11 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         For the paper preset: whose settings to take from the paper's tables. By default, those for other data.
     max_flash, max_ram : int, optional
         Bytes that the exported C may take.
+    max_instructions : int, optional
+        Instructions that it may take for a picture on a Cortex-M4.
+    vary : str or list of str, optional
+        What may vary without changing the class: any of "exposure", "colour", "mirror" and "rotation", or "nothing".
+        By default the data decides.
     memory : int, optional
         Bytes that `fit` may add to the process. Features that don't fit go to a temporary folder.
     client : distributed.Client, a scheduler's address or "local", optional
@@ -71,6 +77,8 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         paper_set: PaperSet | None = None,
         max_flash: int | None = None,
         max_ram: int | None = None,
+        max_instructions: int | None = None,
+        vary: str | Sequence[str] | None = None,
         memory: int | None = None,
         client: Any = None,
         n_jobs: int | None = None,
@@ -85,6 +93,8 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
         self.paper_set = paper_set
         self.max_flash = max_flash
         self.max_ram = max_ram
+        self.max_instructions = max_instructions
+        self.vary = vary
         self.memory = memory
         self.client = client
         self.n_jobs = n_jobs
@@ -158,6 +168,8 @@ class PixHopClassifier(ClassifierMixin, BaseEstimator):
             seed=seed_of(self.random_state),
             max_flash=self.max_flash,
             max_ram=self.max_ram,
+            max_instructions=self.max_instructions,
+            vary=variations(self.vary),
             memory=self.memory,
             rounds=self.rounds,
             lnt=self.lnt,

@@ -1,85 +1,126 @@
-"""Which windows earned a hop's features: the sums that move its filters toward the labels."""
+"""The forward and backward pass of a hop in training, in integers.
+
+Both take four pictures at a time. Forward, they are the four windows that share a load of the weights. Backward, their
+four bytes make one word, so the gradient is the same product again, with positions and taps in each other's place.
+"""
 
 import numpy as np
 
-from pixhop.arrays import Floats, Integers
-from pixhop.kernels.convolve import POOLINGS, RECTIFIERS, aligned, product, window_offsets
-from pixhop.kernels.grid import cell_span
-from pixhop.kernels.jit import kernel
-from pixhop.kernels.simd import LANES, add, load, magnitude, multiply_add, splat, store, where_greater
+from pixhop.arrays import Array, Floats, Integers, Pixels
+from pixhop.kernels.integer import buffer, four_sums, word_taps
+from pixhop.kernels.jit import inlined, kernel
+from pixhop.kernels.simd_integer import (
+    LANES,
+    add,
+    bit_and,
+    dot,
+    larger,
+    load,
+    shift_right,
+    splat,
+    store,
+    where_positive,
+)
 
-_RELU, _MAX = RECTIFIERS.index("relu"), POOLINGS.index("max")
-_WINDOWS = 256  # whose upstream, for one block of filters, stays in the nearest cache
+SHIFT = 4  # of each response before a cell adds it up, so that thousands of them fit int32
+_RUN = 256  # positions whose gradients, for one block of filters, stay in the nearest cache
+
+
+@inlined
+def _added(total: Array, sums: Array) -> Array:
+    return add(total, shift_right(larger(sums, splat(0)), splat(SHIFT)))
 
 
 @kernel
-def respond(
-    source: Floats, weights: Floats, blocks: Integers, window: int, stride: int, pool: int
-) -> tuple[Floats, Floats, Integers, Integers]:
-    """A hop's maps of padded input, which window won each pool, and the corners and taps of the windows."""
-    corners, taps = window_offsets(source.shape, window, source.shape[3], stride, pool)
-    positions, filters = corners.size // pool**2, blocks[-1, 1] + blocks[-1, 2]
-    maps, winners = aligned(positions, filters), aligned(positions * (pool - 1), filters)
-    product(source.ravel(), corners.ravel(), taps, weights, blocks, _RELU, _MAX * (pool - 1), maps, winners)
-    return maps.reshape((*corners.shape[:3], filters)), winners, corners, taps
+def forward(maps: Pixels, corners: Integers, window: int, weights: Array, bias: Array) -> tuple[Array, Array]:
+    """Pictures x cells x filters sums of the rectified responses, and masks of where those were positive.
 
-
-@kernel
-def weight_gradient(
-    source: Floats, maps: Floats, winners: Floats, corners: Integers, taps: Integers, upstream: Floats
-) -> Floats:
-    """(Taps + 1) x filters: the gradient of the weights, and last of the bias.
-
-    `upstream` is that of the grid: pictures x rows x columns x filters. The sum is the convolution's own product,
-    with the corners and the taps in each other's place.
+    `maps` are padded, and `corners` has a row for each cell with the starts of the windows in it.
     """
-    count, height, width, filters = maps.shape
-    area, choices = height * width, corners.shape[3]
-    step, run = max(1, _WINDOWS // (area * choices)), _WINDOWS // choices
-    sums, part = aligned(len(taps) + 1, filters), aligned(len(taps), LANES)
-    sums.ravel()[:] = 0
-    room, block = aligned(_WINDOWS + 1, LANES), np.array([[0, 0, LANES]])
-    for picture in range(0, count, step):
-        earned = _spread(upstream[picture : picture + step], height, width)
-        for start in range(0, len(earned), run):
-            begin, length = picture * area + start, min(run, len(earned) - start)
-            places = corners.ravel()[begin * choices : (begin + length) * choices]
-            packed = room[: len(places) + 1].reshape(1, -1, LANES)
-            for first in range(0, filters, LANES):
-                total, lanes = splat(0), min(LANES, filters - first)
-                for index in range(length):
-                    at, own = (begin + index) * filters + first, load(earned, (start + index) * filters + first)
-                    own = where_greater(load(maps, at), splat(0), own, splat(0))
-                    total = add(total, own)
-                    for choice in range(choices):
-                        miss = magnitude(add(load(winners, at), splat(-choice))) if choices > 1 else splat(0)
-                        share = where_greater(miss, splat(0), splat(0), own)
-                        store(room, (index * choices + choice) * LANES, share, LANES)
-                store(room, len(places) * LANES, splat(0), LANES)
-                product(source.ravel(), taps, places, packed, block, 0, 0, part, part[:0])
-                for tap in range(len(taps) + 1):
-                    at = tap * filters + first
-                    store(sums, at, add(load(sums, at), load(part, tap * LANES) if tap < len(taps) else total), lanes)
-    return sums
+    count, height, width, channels = maps.shape
+    cells, size, x = len(corners), height * width * channels, maps.ravel()
+    taps, totals = word_taps(width, channels, window), np.empty((count, cells, len(bias)), np.int32)
+    masks, at = buffer(len(bias) * count * corners.size), 0
+    for first in range(0, len(bias), LANES):
+        start = load(bias, first)
+        for picture in range(0, count, 4):
+            for cell in range(cells):
+                e = f = g = h = splat(0)
+                for index in range(corners.shape[1]):
+                    p = picture * size + corners[cell, index]
+                    a, b, c, d = four_sums(
+                        x, p, p + size, p + 2 * size, p + 3 * size, taps, weights, 4 * first * len(taps), start
+                    )
+                    e, f, g, h = _added(e, a), _added(f, b), _added(g, c), _added(h, d)
+                    low = add(where_positive(a, splat(0xFF)), where_positive(b, splat(0xFF00)))
+                    high = add(where_positive(c, splat(0xFF0000)), where_positive(d, splat(-0x1000000)))
+                    store(masks, at, add(low, high))
+                    at += 4 * LANES
+                for step, total in enumerate((e, f, g, h)):
+                    store(totals, ((picture + step) * cells + cell) * len(bias) + first, total)
+    return totals, masks
 
 
 @kernel
-def _spread(upstream: Floats, height: int, width: int) -> Floats:
-    """Positions x filters: each cell's upstream, shared evenly among its positions."""
-    count, rows, columns, filters = upstream.shape
-    out, cells = aligned(count * height * width, filters), aligned(count * rows * columns, filters)
-    out.ravel()[:] = 0
-    flat, given = cells.ravel(), upstream.ravel()
-    for index in range(len(given)):
-        flat[index] = given[index]
-    for cell in range(len(cells)):
-        top, bottom = cell_span(cell // columns % rows, rows, height)
-        left, right = cell_span(cell % columns, columns, width)
-        share, above = splat(1 / ((bottom - top) * (right - left))), cell // (rows * columns) * height
-        for first in range(0, filters, LANES):
-            own, lanes = load(cells, cell * filters + first), min(LANES, filters - first)
-            for y in range(above + top, above + bottom):
-                for x in range(left, right):
-                    at = (y * width + x) * filters + first
-                    store(out, at, multiply_add(own, share, load(out, at)), lanes)
+def backward(maps: Pixels, corners: Integers, window: int, masks: Array, upstream: Floats) -> Floats:
+    """(Taps + 1) x filters: the gradient of the weights and, last, of the bias, given that of `forward`'s sums."""
+    count, height, width, channels = maps.shape
+    size, run, filters = height * width * channels, window * channels, upstream.shape[2]
+    x, (words, steps) = _interleaved(maps.reshape(count, size)), _quantised(upstream)
+    places, owners = np.empty(count // 4 * corners.size, np.intp), np.empty(count // 4 * corners.size, np.intp)
+    for at in range(len(places)):
+        places[at] = 4 * (at // corners.size * size + corners.ravel()[at % corners.size])
+        owners[at] = at // corners.shape[1] * filters
+    taps = np.zeros((window * run + 3) // 4 * 4, np.intp)
+    for tap in range(window * run):
+        taps[tap] = 4 * (tap // run * width * channels + tap % run)
+    sums, masked = np.zeros((len(taps) + 1, filters), np.int32), buffer(4 * LANES * _RUN)
+    for first in range(0, filters, LANES):
+        total = splat(0)
+        for begin in range(0, len(places), _RUN):
+            some = places[begin : begin + _RUN]
+            for index in range(len(some)):
+                mask = load(masks, 4 * (first * len(places) + (begin + index) * LANES))
+                own = bit_and(mask, load(words, 4 * (owners[begin + index] + first)))
+                store(masked, 4 * LANES * index, own)
+                total = dot(total, splat(0x01010101), own)
+            for tap in range(0, len(taps), 4):
+                parts = four_sums(x, taps[tap], taps[tap + 1], taps[tap + 2], taps[tap + 3], some, masked, 0, splat(0))
+                for step, part in enumerate(parts):
+                    at = (tap + step) * filters + first
+                    store(sums, at, add(load(sums, at), part))
+        store(sums, len(taps) * filters + first, total)
+    out = np.empty((window * run + 1, filters), np.float32)
+    for tap in range(len(out)):
+        source = sums[tap if tap < window * run else len(taps)]
+        for output in range(filters):
+            out[tap, output] = np.float32(source[output]) * steps[output]
     return out
+
+
+@kernel
+def _interleaved(rows: Pixels) -> Array:
+    """Each word holds the same byte of four rows."""
+    count, size = rows.shape
+    words = np.empty((count // 4, size), np.uint32)
+    for group in range(count // 4):
+        a, b, c, d = rows[4 * group], rows[4 * group + 1], rows[4 * group + 2], rows[4 * group + 3]
+        for at in range(size):
+            words[group, at] = a[at] | b[at] << 8 | c[at] << 16 | d[at] << 24
+    return words.ravel().view(np.uint8)
+
+
+@kernel
+def _quantised(upstream: Floats) -> tuple[Array, Floats]:
+    """The gradient as interleaved int8, and each filter's step."""
+    count, cells, filters = upstream.shape
+    rows, steps = upstream.reshape(count * cells, filters), np.full(filters, 1e-30, np.float32)
+    for row in range(len(rows)):
+        for output in range(filters):
+            size = abs(rows[row, output]) * np.float32(1 / 127)
+            steps[output] = size if size > steps[output] else steps[output]
+    small = np.empty(rows.shape, np.uint8)
+    for row in range(len(rows)):
+        for output in range(filters):
+            small[row, output] = np.int32(np.rint(rows[row, output] / steps[output]))
+    return _interleaved(small.reshape(count, cells * filters)), steps

@@ -1,7 +1,7 @@
 """Distorted copies of pictures. Each depends only on its picture's number and a key, so every pass sees the same."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -9,9 +9,9 @@ from pixhop.arrays import Array, Floats, Integers, Pixels
 from pixhop.kernels.warp import warp
 from pixhop.sources.source import Batch
 
-Symmetry: TypeAlias = Literal["mirror", "flip", "transpose", "invert"]
+Symmetry: TypeAlias = Literal["mirror", "flip", "transpose"]
 
-_DRAWS = 16
+_DRAWS = (*get_args(Symmetry), "rotation", "bend", "bent", "shift", "exposure", "cast", "contrast", "gamma")
 
 
 def reflected(pixels: Pixels, symmetry: Symmetry) -> Pixels:
@@ -22,37 +22,54 @@ def reflected(pixels: Pixels, symmetry: Symmetry) -> Pixels:
             return pixels[:, ::-1]
         case "transpose":
             return pixels.transpose(0, 2, 1, 3)
-        case "invert":
-            return ~pixels
 
 
 @dataclass(frozen=True, kw_only=True)
 class Distortion:
-    symmetries: tuple[Symmetry, ...] = ()  # each applies to half of the copies
-    bend: float = 0.0  # the most that is added to each entry of the identity matrix
-    shift: float = 0.0  # as a share of the side
-    tone: float = 0.0  # the most that the logarithm of the contrast moves; brightness and colour follow it
+    """Each number is the most that a copy may differ by."""
 
-    def __call__(self, key: int, batch: Batch) -> Pixels:
-        pixels, draws = batch.x.copy(), _uniform(batch.ids, key)
-        for symmetry, coin in zip(self.symmetries, draws[:, 11:].T, strict=False):
-            pixels[coin > 0] = reflected(pixels[coin > 0], symmetry)
-        if not (self.bend or self.shift or self.tone):
-            return pixels
-        _, height, width, channels = pixels.shape
-        reach = np.array([[self.bend, self.bend, self.shift * height], [self.bend, self.bend, self.shift * width]])
-        matrices = np.eye(2, 3) + draws[:, :6].reshape(-1, 2, 3) * reach
-        if not self.bend:
-            matrices = matrices.round()  # whole pixels, which blur nothing
-        gains = np.exp(self.tone * (draws[:, 6:7] + 0.3 * draws[:, 7 : 7 + channels]))
-        level = pixels[:, ::4, ::4].mean(axis=(1, 2, 3))[:, None]
-        tones = np.stack([gains, (1 - gains) * level + 100 * self.tone * draws[:, 10:11]], axis=2)
-        return warp(pixels, matrices.astype(np.float32), tones.astype(np.float32))
+    symmetries: tuple[Symmetry, ...] = ()  # each applies to half of the copies
+    rotation: float = 0.0  # in radians
+    bend: float = 0.0  # added to each entry of the identity matrix, which zooms, shears and turns a little
+    bent_share: float = 1.0  # of the copies; the others move by whole pixels only, which blurs nothing
+    shift: float = 0.0  # as a share of the side
+    exposure: float = 0.0  # the logarithm of a gain, which may clip the highlights
+    cast: float = 0.0  # the same for each colour on its own
+    contrast: float = 0.0  # the logarithm of a gain around the picture's mean
+    gamma: float = 0.0  # how far the middle of the range moves, as a share of the range
+
+    def __call__(self, key: int, size: tuple[int, int], batch: Batch) -> Pixels:
+        """Copies of this height and width, from pictures that may be larger."""
+        draws = dict(zip(_DRAWS, _uniform(batch.ids, key), strict=True))
+        chosen = {name: draws[name][:, 0] * (name in self.symmetries) > 0 for name in get_args(Symmetry)}
+        matrices, tones = self._matrices(draws, chosen, size), self._tones(draws, batch.x)
+        matrices *= np.divide(batch.x.shape[1:3], size)[:, None]
+        return warp(
+            np.require(batch.x, requirements=["C", "W"]), matrices.astype(np.float32), tones.astype(np.float32), *size
+        )
+
+    def _matrices(self, draws: dict[str, Floats], chosen: dict[str, Array], size: tuple[int, int]) -> Array:
+        bent = np.abs(draws["bent"][:, :1, None]) <= self.bent_share
+        linear = np.eye(2) + bent * self.bend * draws["bend"].reshape(-1, 2, 2)
+        cos, sin = (f(self.rotation * draws["rotation"][:, 0]) for f in (np.cos, np.sin))
+        linear = linear @ np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2)
+        linear[chosen["transpose"]] = linear[chosen["transpose"], ::-1]
+        linear[chosen["flip"], 0] *= -1
+        linear[chosen["mirror"], 1] *= -1
+        return np.dstack([linear, np.rint(self.shift * draws["shift"][:, :2] * size)])
+
+    def _tones(self, draws: dict[str, Floats], pixels: Pixels) -> Array:
+        channels, mean = pixels.shape[3], pixels[:, ::4, ::4].mean(axis=(1, 2, 3))[:, None]
+        contrast, bulge = np.exp(self.contrast * draws["contrast"][:, :1]), 4 * self.gamma * draws["gamma"][:, :1]
+        parabola = np.dstack([(1 - contrast) * mean, contrast * (1 + bulge), -contrast * bulge / 255])
+        gains = self.exposure * draws["exposure"][:, :1] + self.cast * draws["cast"][:, :channels] * (channels > 1)
+        return parabola * np.exp(gains)[:, :, None]
 
 
 def _uniform(ids: Integers, key: int) -> Floats:
-    """Numbers in -1..1 for each id. A generator has no cheap random access, so this hashes (SplitMix64's mixer)."""
-    state: Array = ids.astype(np.uint64)[:, None] * _DRAWS + np.arange(_DRAWS, dtype=np.uint64)
+    """Draws x ids x 4 numbers in -1..1. A generator has no cheap random access, so this hashes (SplitMix64's mixer)."""
+    each = np.arange(4 * len(_DRAWS), dtype=np.uint64).reshape(-1, 1, 4)
+    state: Array = ids.astype(np.uint64)[:, None] * each.size + each
     state += np.uint64(key % 2**63)
     state *= np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB):

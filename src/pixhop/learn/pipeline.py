@@ -9,25 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from pixhop import threads
-from pixhop.arrays import Floats, Scalar
+from pixhop.arrays import Scalar
 from pixhop.dask_cluster import Cluster
 from pixhop.data.dataset import Split
 from pixhop.data.learned import remembered
 from pixhop.data.splitting import held_out
-from pixhop.learn.filters import mirror
+from pixhop.learn.frozen import features_of
 from pixhop.learn.heads.cascade import History
 from pixhop.learn.presets.paper import paper_recipe
-from pixhop.learn.presets.presets import grows_trees, preset_recipe
-from pixhop.learn.quantising import shrunk
+from pixhop.learn.presets.presets import preset_recipe
 from pixhop.learn.recipe import Recipe
-from pixhop.model import extraction
-from pixhop.model.heads.classifier import Classifier
 from pixhop.model.model import Model
-from pixhop.model.parts import Stage
-from pixhop.model.stages.hop import Hop
 from pixhop.options import Options
 from pixhop.sources.sharding import ShardedSource
-from pixhop.sources.source import Batch, LazyBatch, Source, picture_batches
+from pixhop.sources.source import LazyBatch, Source, picture_batches
 from pixhop.sources.spilling import spilling
 
 # What is kept in memory where no ceiling is given. The presets with many more features get more.
@@ -39,8 +34,8 @@ SourceKind = Callable[[tuple[LazyBatch, ...]], Source]
 
 
 class Trained(NamedTuple):
-    model: Model[Classifier]
-    history: History
+    model: Model
+    history: History | None
 
 
 def train(
@@ -57,16 +52,17 @@ def train(
         else:
             recipe = preset_recipe(options, split, classes)
         model, history = follow(recipe, split, validation, classes, options.seed, kind)
-    asked = {name: getattr(options, name) for name in ("preset", "seed", "rounds", "lnt", "max_flash", "max_ram")}
+    remembered_options = "preset", "seed", "rounds", "lnt", "max_flash", "max_ram", "max_instructions"
+    asked = {name: getattr(options, name) for name in remembered_options}
+    asked["vary"] = None if options.vary is None else ",".join(options.vary) or "nothing"
     asked["size"] = options.size and "x".join(map(str, options.size))
     settings = {name: value for name, value in asked.items() if value is not None} | recipe.findings
     return Trained(replace(model, settings=settings, learned=remembered(split, validation)), history)
 
 
-def import_libraries(options: Options, count: int, classes: int) -> None:
+def import_libraries(options: Options) -> None:
     """Import ahead what `train` would import on its way, for callers that time it."""
-    if options.preset == "paper" or grows_trees(options, count, classes):
-        import sklearn.cluster  # noqa: F401
+    if options.preset == "paper":
         import xgboost  # noqa: F401
 
 
@@ -81,18 +77,12 @@ def follow(
     if not validation:
         held = held_out(split.labels, split.groups, recipe.held_share, seed)
         split, validation = split.take(~held), split.take(held)
-    pictures = kind(picture_batches(split, recipe.preparation, seed)).kept("Preparing pictures")
-    unseen = kind(picture_batches(validation, recipe.preparation, seed)).kept() if validation else None
-
-    hops = recipe.hops.fit(pictures, len(classes), seed)
-    keys = np.random.default_rng(seed).integers(2**62, size=recipe.copies).tolist()
-    table, held_table = _table(recipe, hops, pictures, keys), unseen and _table(recipe, hops, unseen, keys)
-    head, history = recipe.head.fit(table, held_table, classes, seed)
-    if recipe.folded:
-        head = replace(head, rounds=tuple(mirror.unfold_round(hops, each) for each in head.rounds))
-    if recipe.int8:
-        hops, head = shrunk(hops, head, recipe.preparation.shape)
-    return Trained(Model(preparation=recipe.preparation, stages=_stages(recipe, hops), head=head), history)
+    stages, features = recipe.stages.fit(_with_copies(split, recipe, seed, kind), len(classes), seed)
+    features, unseen = features.kept("Extracting features"), None
+    if validation:
+        unseen = _with_copies(validation, recipe, seed, kind).map(partial(features_of, stages)).kept()
+    head, history = recipe.head.fit(features, unseen, classes, seed)
+    return Trained(Model(preparation=recipe.preparation, stages=stages, head=head), history)
 
 
 @contextmanager
@@ -107,16 +97,14 @@ def _kind_of_source(options: Options, cluster: Cluster | None) -> Iterator[Sourc
         yield kind
 
 
-def _stages(recipe: Recipe, hops: tuple[Hop, ...]) -> tuple[Stage, ...]:
-    return (*hops, recipe.hog) if recipe.hog else hops
-
-
-def _table(recipe: Recipe, hops: tuple[Hop, ...], pictures: Source, keys: list[int]) -> Source:
-    """The features of the pictures, and of a distorted copy of them for each key."""
-    copies = sum((pictures.map(partial(recipe.distortion, key)) for key in keys), pictures)
-    return copies.map(partial(_features, _stages(recipe, hops), hops * recipe.folded)).kept("Extracting features")
-
-
-def _features(stages: tuple[Stage, ...], folded: tuple[Hop, ...], batch: Batch) -> Floats:
-    features = extraction.features(stages, batch.x)
-    return mirror.fold_features(folded, features) if folded else features
+def _with_copies(split: Split, recipe: Recipe, seed: int, kind: SourceKind) -> Source:
+    """The prepared pictures, and then their distorted copies, which are made anew on every pass."""
+    preparation, size = recipe.preparation, recipe.preparation.shape[:2]
+    pictures = larger = kind(picture_batches(split, preparation, seed)).kept("Preparing pictures")
+    if recipe.copies and recipe.enlargement > 1:
+        height, width = (round(side * recipe.enlargement) for side in size)
+        larger = kind(picture_batches(split, replace(preparation, height=height, width=width), seed)).kept(
+            "Preparing pictures"
+        )
+    keys = np.random.default_rng(seed).integers(2**62, size=recipe.copies).tolist()
+    return sum((larger.map(partial(recipe.distortion, key, size)) for key in keys), pictures)

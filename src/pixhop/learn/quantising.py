@@ -1,38 +1,41 @@
-"""Making a model small: weights in 8 bits, and nothing that goes unused."""
+"""From weights in floats to stages in integers."""
 
-from dataclasses import replace
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
-from pixhop.arrays import Shape
-from pixhop.model import extraction
-from pixhop.model.affine import Weighted
-from pixhop.model.heads.cascade import Cascade
-from pixhop.model.stages.hop import Hop
-
-Stage = TypeVar("Stage", bound=Weighted)
+from pixhop.arrays import Array
+from pixhop.kernels.integer import LARGEST
+from pixhop.model.affine import Affine
+from pixhop.model.heads.linear import IntegerAffine
+from pixhop.model.stages.integer_hop import MAX_SHIFT, MAX_SUM, IntegerHop, largest_sums
 
 
-def quantised(stage: Stage) -> Stage:
-    """The stage with int8 weights and a scale for each output."""
-    weights = stage.real_weights
-    scale = np.abs(weights).reshape(-1, stage.outputs).max(axis=0) / 127
-    scale[scale == 0] = 1
-    return replace(stage, weights=np.rint(weights / scale).astype(np.int8), scale=scale)
+def integer_hop(weights: Array, bias: Array, mean: Array, **fields: Any) -> IntegerHop:
+    """The hop whose shifted sums are nearest to `inputs · weights + bias`, and exact for a window at `mean`.
+
+    Each output gets the largest shift at which its weights fit int8 and its sums cannot overflow, so no weight may be
+    larger than 127 to begin with.
+    """
+    columns, limit = weights.reshape(-1, len(bias)), MAX_SUM // fields.get("pool", 1) ** 2
+    shifts = np.log2(LARGEST / (np.abs(columns).max(axis=0) + 1e-30)).clip(0, MAX_SHIFT).astype(np.uint8)
+    while True:
+        rounded = np.rint(columns * 2.0**shifts).clip(-LARGEST, LARGEST)
+        offsets = np.rint((bias + mean @ columns) * 2.0**shifts - mean @ rounded)
+        overflows = (largest_sums(rounded, offsets.astype(np.int64)) >= limit) & (shifts > 0)
+        if not overflows.any():
+            break
+        shifts -= overflows
+    return IntegerHop(
+        weights=rounded.astype(np.int8).reshape(weights.shape), bias=offsets.astype(np.int32), shifts=shifts, **fields
+    )
 
 
-def shrunk(stages: tuple[Hop, ...], head: Cascade, shape: Shape) -> tuple[tuple[Hop, ...], Cascade]:
-    """A linear classifier with its LNT in 8 bits, and without the last hop's channels that the LNT never reads."""
-    (decision,), (*hops, last) = head.rounds, stages
-    (lnt,) = map(quantised, decision.affines)
-    if lnt.columns is not None:
-        *before, own = extraction.feature_counts(stages, shape)
-        first = sum(before)
-        used = np.isin(np.arange(last.outputs), (lnt.columns[lnt.columns >= first] - first) % last.outputs)
-        used[0] |= not used.any()
-        remains = np.r_[np.ones(first, bool), np.resize(used, own)]
-        lnt = replace(lnt, columns=(np.cumsum(remains) - 1)[lnt.columns])
-        assert last.scale is not None
-        last = replace(last, weights=last.weights.compress(used, axis=3), bias=last.bias[used], scale=last.scale[used])
-    return (*hops, last), replace(head, rounds=(replace(decision, affines=(lnt,)),))
+def integer_affine(affine: Affine, mean: Array) -> tuple[IntegerAffine, float]:
+    """The nearest map in integers, exact at `mean`, and what its outputs have to be multiplied by."""
+    centre = affine.bias + mean @ affine.weights
+    scale = float(max(np.abs(affine.weights).max() / LARGEST, np.abs(centre).max() / 2**28, 1e-20))
+    rounded = np.rint(affine.weights / scale)
+    return IntegerAffine(
+        weights=rounded.astype(np.int8), bias=np.rint(centre / scale - mean @ rounded).astype(np.int32)
+    ), scale

@@ -5,28 +5,31 @@ from typing import Protocol
 
 from pixhop.arrays import Scalar
 from pixhop.learn.augmentation import Distortion
-from pixhop.learn.heads.cascade import CascadePlan
-from pixhop.learn.heads.linear import LinearPlan
+from pixhop.learn.heads.cascade import History
+from pixhop.model.parts import Head, Stage
 from pixhop.model.preparation import Preparation
-from pixhop.model.stages.hog import Hog
-from pixhop.model.stages.hop import Hop
 from pixhop.sources.source import Source
 
 
-class HopPlan(Protocol):
-    def fit(self, pictures: Source, classes: int, seed: int) -> tuple[Hop, ...]:
-        """Fit hops in turn, each frozen before the next."""
+class StagePlan(Protocol):
+    def fit(self, pictures: Source, classes: int, seed: int) -> tuple[tuple[Stage, ...], Source]:
+        """Stages, each frozen before the next, and the features that they give for these pictures."""
+
+
+class HeadPlan(Protocol):
+    def fit(
+        self, train: Source, held: Source | None, classes: tuple[Scalar, ...], seed: int
+    ) -> tuple[Head, History | None]:
+        """A head for these features. No stage has learned from the `held` ones, so they may choose its settings."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     preparation: Preparation
-    hops: HopPlan
-    hog: Hog | None = None
-    head: CascadePlan | LinearPlan
-    held_share: float = 0.1  # of the training pictures, to choose settings by
-    copies: int = 0  # distorted ones of each picture, for the head to learn from
+    stages: StagePlan
+    head: HeadPlan
+    held_share: float = 0.1  # of the training pictures
+    copies: int = 0  # distorted ones of each picture, which the stages and the head learn from too
     distortion: Distortion = field(default_factory=Distortion)
-    folded: bool = False  # the hops have mirrored pairs of filters, and the head sees their sums
-    int8: bool = False
+    enlargement: float = 1.0  # of the pictures that the copies are made from, over the working size
     findings: dict[str, Scalar] = field(default_factory=dict)  # what the data were found to need, for people to read

@@ -12,7 +12,7 @@ from pixhop.model.parts import Spec, Stage
 from pixhop.model.stages.hop import as_floats
 
 MAX_MAP_VALUES = 1 << 26  # in one picture's maps; real models stay under a hundredth of it
-_CHUNK_PIXELS = 16 * 32 * 32  # pictures go through the stages together while their maps fit the cache
+_CHUNK_VALUES = 1 << 17
 
 
 def maps(stages: Sequence[Stage], pixels: Array) -> list[Array]:
@@ -35,11 +35,22 @@ def features(stages: Sequence[Stage], pixels: Pixels) -> Array:
     """Every stage's features, side by side."""
     if not stages:
         return as_floats(pixels).reshape(len(pixels), prod(pixels.shape[1:]))
-    step = max(1, _CHUNK_PIXELS // prod(pixels.shape[1:3]))
-    if len(pixels) > step:
-        return np.concatenate([features(stages, pixels[span]) for span in threads.spans(len(pixels), step)])
-    parts = (stage.features(output) for stage, output in zip(stages, maps(stages, pixels)[1:], strict=True))
-    return np.concatenate([part for part in parts if part is not None], axis=1)
+    parts = [
+        np.concatenate(columns(stages, maps(stages, pixels[span])), axis=1)
+        for span in chunks(len(pixels), pixels.shape[1:])
+    ]
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def columns(stages: Sequence[Stage], made: Sequence[Array]) -> list[Array]:
+    """The features of each stage that gives any, from what `maps` made."""
+    parts = (stage.features(output) for stage, output in zip(stages, made[1:], strict=True))
+    return [part for part in parts if part is not None]
+
+
+def chunks(count: int, shape: Shape) -> list[slice]:
+    """Pictures go through the stages together while their maps fit the cache."""
+    return threads.spans(max(count, 1), max(1, _CHUNK_VALUES // (shape[0] * shape[1] * max(shape[2], 3))))
 
 
 def feature_counts(stages: Sequence[Stage], shape: Shape) -> list[int]:

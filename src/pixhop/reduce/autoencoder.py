@@ -178,7 +178,7 @@ def _distorted(pixels: Pixels, random: np.random.Generator) -> Pixels:
     count, height, width, channels = pixels.shape
     most = np.multiply(_DISTORTION, [(1, 1, height), (1, 1, width)])
     matrices = (np.eye(2, 3) + random.uniform(-most, most, (count, 2, 3))).astype(np.float32)
-    return warp(pixels, matrices, np.tile(np.array([1, 0], np.float32), (count, channels, 1)))
+    return warp(pixels, matrices, np.tile(np.array([0, 1, 0], np.float32), (count, channels, 1)), height, width)
 
 
 def _frozen(network: _Network, design: _Design, scaling: _Scaling, bare: Model) -> Model:

@@ -13,6 +13,7 @@ from pixhop.export.footprint import footprint
 from pixhop.learn.heads.cascade import History
 from pixhop.model.model import Model
 from pixhop.model.stages.hop import Hop
+from pixhop.model.stages.integer_hop import IntegerHop
 from pixhop.reduce.inputs import sized_within
 from pixhop.report import baseline, classifier_charts
 from pixhop.report.evaluation import Evaluation
@@ -132,8 +133,8 @@ def _example(fold: Fold, row: int, side: int | None, explained: bool) -> Example
 
 def _filters(model: Model) -> list[Pixels]:
     """Those of the first hop that sees more than one pixel, each scaled on its own so that zero is mid-grey."""
-    hop = next((each for each in model.stages if isinstance(each, Hop) and each.window > 1), None)
+    hop = next((each for each in model.stages if isinstance(each, Hop | IntegerHop) and each.window > 1), None)
     if not hop or hop.weights.shape[2] not in (1, 3):
         return []
-    filters = np.moveaxis(hop.real_weights, 3, 0)
+    filters = np.moveaxis(hop.weights.astype(np.float32), 3, 0)
     return [(127.5 + 127.5 * weights / (np.abs(weights).max() or 1)).astype(np.uint8) for weights in filters]

@@ -14,10 +14,14 @@ from PIL import Image
 from pixhop.arrays import Array, Pixels
 from pixhop.files import replacing
 from pixhop.kernels.grid import cell_span
+from pixhop.learn.filters.mirror import unfolded
 from pixhop.model import extraction
 from pixhop.model.affine import chained
+from pixhop.model.heads.linear import Linear
 from pixhop.model.model import Model
 from pixhop.model.stages.hop import Hop
+from pixhop.model.stages.integer_hop import IntegerHop
+from pixhop.model.stages.normaliser import Normaliser
 
 _COVER_SHARE = 4  # a cover's side is a quarter of the picture's
 _COVER_STOPS = 13  # along each side
@@ -29,7 +33,7 @@ def heat_map(model: Model, picture: Pixels) -> Array:
     """Height x width evidence in one prepared picture. It is positive where it favours the answer."""
     answer, runner_up = np.argsort(-model(picture[None])[0], kind="stable")[:2]
     blank = np.broadcast_to(picture.mean(axis=(0, 1)).round().astype(np.uint8), picture.shape)
-    if _linear_answer(model, picture) == answer:
+    if _is_linear_answer(model, picture, answer):
         return linear_shares(model, picture, blank, answer, runner_up)
     return occlusion(model, picture, blank, answer, runner_up)
 
@@ -52,14 +56,9 @@ def write_explanation(path: Path, model: Model, picture: Pixels) -> None:
 
 def linear_shares(model: Model, picture: Pixels, blank: Pixels, answer: int, runner_up: int) -> Array:
     """Shares that add up to the linear log odds of the picture, less those of the blank."""
-    decision = model.head.rounds[0]
-    gradients: Array = np.zeros(decision.affines[-1].outputs)
-    gradients[[answer, runner_up]] = decision.inverse_temperature, -decision.inverse_temperature
-    widths = [model.n_features, *(affine.outputs for affine in decision.affines[:-1])]
-    for affine, width in zip(decision.affines[::-1], widths[::-1], strict=True):
-        columns = np.arange(width) if affine.columns is None else affine.columns
-        gradients = np.bincount(columns, affine.real_weights @ gradients, width)
-    return _handed_back(model.stages, np.stack([picture, blank]), gradients)
+    weights = _linear_weights(model)
+    assert weights is not None
+    return _handed_back(model.stages, np.stack([picture, blank]), weights[:, answer] - weights[:, runner_up])
 
 
 def occlusion(model: Model, picture: Pixels, blank: Pixels, answer: int, runner_up: int) -> Array:
@@ -77,13 +76,30 @@ def occlusion(model: Model, picture: Pixels, blank: Pixels, answer: int, runner_
     return losses / counts
 
 
-def _linear_answer(model: Model, picture: Pixels) -> int | None:
-    """The class that the linear scores pick before any trees, if the model has such scores over its hops alone."""
-    decision = model.head.rounds[0]
-    linear = decision.linear and all(affine.rectifier == "none" for affine in decision.affines)
-    if len(model.head.rounds) > 1 or not linear or {type(stage) for stage in model.stages} != {Hop}:
+def _linear_weights(model: Model) -> Array | None:
+    """Features x classes: the linear part of the log odds, if the model has one over its hops alone."""
+    head = model.head
+    if isinstance(head, Linear):
+        return head.scores.weights * head.scale
+    (first, *later), only_hops = head.rounds, {type(stage) for stage in model.stages} == {Hop}
+    if later or not only_hops or not first.linear or any(affine.rectifier != "none" for affine in first.affines):
         return None
-    return int(chained(decision.affines, model.features(picture[None]))[0, : len(model.head.classes)].argmax())
+    weights: Array = np.eye(first.affines[-1].outputs, len(head.classes)) * first.inverse_temperature
+    widths = [model.n_features, *(affine.outputs for affine in first.affines[:-1])]
+    for affine, width in zip(first.affines[::-1], widths[::-1], strict=True):
+        read, weights = affine.real_weights @ weights, np.zeros((width, len(head.classes)))
+        np.add.at(weights, np.arange(width) if affine.columns is None else affine.columns, read)
+    return weights
+
+
+def _is_linear_answer(model: Model, picture: Pixels, answer: int) -> bool:
+    """Whether the linear scores pick this class before any trees."""
+    if isinstance(model.head, Linear):
+        return True
+    if _linear_weights(model) is None:
+        return False
+    scores = chained(model.head.rounds[0].affines, model.features(picture[None]))
+    return bool(scores[0, : len(model.head.classes)].argmax() == answer)
 
 
 def _handed_back(hops: Sequence[Any], pair: Pixels, gradients: Array) -> Array:
@@ -92,6 +108,8 @@ def _handed_back(hops: Sequence[Any], pair: Pixels, gradients: Array) -> Array:
     hop_gradients = np.split(gradients, np.cumsum(extraction.feature_counts(hops, pair.shape[1:]))[:-1])
     evidence = np.zeros(maps[-1].shape[1:3])
     for at, hop in reversed(list(enumerate(hops))):
+        if isinstance(hop, Normaliser):
+            continue
         if hop.cells:
             evidence += _positions(hop, maps[at + 1], hop_gradients[at].reshape(*hop.cells, -1))
         down, across = (_spread(hop, evidence.shape[axis], maps[at].shape[axis + 1]) for axis in (0, 1))
@@ -99,11 +117,13 @@ def _handed_back(hops: Sequence[Any], pair: Pixels, gradients: Array) -> Array:
     return evidence
 
 
-def _positions(hop: Hop, maps: Array, gradients: Array) -> Array:
-    if hop.root:  # √a - √b = (a - b) / (√a + √b), which is linear in the maps again
-        roots = np.asarray(hop.features(maps)).sum(axis=0).reshape(gradients.shape)
+def _positions(hop: Hop | IntegerHop, maps: Array, gradients: Array) -> Array:
+    if isinstance(hop, IntegerHop) or hop.root:  # √a - √b = (a - b) / (√a + √b), which is linear in the maps again
+        roots = np.asarray(hop.features(maps)).sum(axis=0, dtype=float).reshape(gradients.shape)
         gradients = np.divide(gradients, roots, out=np.zeros_like(gradients), where=roots > 0)
-    change = maps[0] - maps[1]
+    if isinstance(hop, IntegerHop):
+        gradients = 64 * unfolded(gradients) if hop.mirrored else 128 * gradients
+    change = maps[0].astype(np.float32) - maps[1]
     evidence = np.zeros(change.shape[:2])
     for row, column in np.ndindex(gradients.shape[:2]):
         rows = slice(*cell_span(row, gradients.shape[0], change.shape[0]))
@@ -112,7 +132,7 @@ def _positions(hop: Hop, maps: Array, gradients: Array) -> Array:
     return evidence
 
 
-def _spread(hop: Hop, outputs: int, inputs: int) -> Array:
+def _spread(hop: Hop | IntegerHop, outputs: int, inputs: int) -> Array:
     """Along one side, each output's equal shares for the inputs under its windows. Padding's go to the edge."""
     output, pooled, tap = np.indices((outputs, hop.pool, hop.window))
     under = ((output * hop.pool + pooled) * hop.stride + tap - hop.pad).clip(0, inputs - 1)

@@ -20,6 +20,7 @@ Statistic = TypeVar("Statistic")
 
 BATCH_ROWS = SLICE_ROWS
 _SHUFFLED_ROWS = 1 << 16
+_GATHERED_BYTES = 48 << 20
 
 
 class Batch(NamedTuple):
@@ -48,12 +49,30 @@ class LazyBatch:
         return Batch(self.read(), self.y, self.ids)
 
     def mapped(self, function: Callable[[Batch], Array]) -> "LazyBatch":
-        return LazyBatch(partial(_applied, function, self), self.y, self.ids, self.shard)
+        return _MappedBatch(_Mapping(function, self), self.y, self.ids, self.shard)
 
     def picked(self, mask: Array) -> "LazyBatch":
         return LazyBatch(
             partial(_picked, self, np.flatnonzero(mask).astype(np.int32)), self.y[mask], self.ids[mask], self.shard
         )
+
+
+@dataclass(frozen=True)
+class _Mapping:
+    function: Callable[[Batch], Array]
+    given: LazyBatch
+
+    def __call__(self) -> Array:
+        return self.function(self.given())
+
+
+@dataclass(frozen=True)
+class _MappedBatch(LazyBatch):
+    read: _Mapping
+
+    def picked(self, mask: Array) -> LazyBatch:
+        """Only these rows are worked out."""
+        return self.read.given.picked(mask).mapped(self.read.function)
 
 
 @dataclass(frozen=True)
@@ -83,7 +102,7 @@ class Source:
         return np.concatenate([part.ids for part in self.parts])
 
     def map(self, function: Callable[[Batch], Array]) -> Self:
-        """The same rows with `function(batch)` as their x, worked out anew on every pass."""
+        """The same rows with `function(batch)` as their x, worked out anew on every pass. It treats each row alone."""
         return replace(self, parts=tuple(part.mapped(function) for part in self.parts))
 
     def where(self, wanted: Array) -> Self:
@@ -129,6 +148,13 @@ class Source:
     def sample(self, count: int, seed: int) -> Batch:
         """At most `count` rows drawn evenly from all, in their order."""
         return self.where(np.random.default_rng(seed).permutation(len(self)) < count).whole()
+
+    def minibatches(self, rows: Integers) -> Iterator[Batch]:
+        """A batch for each line of row numbers. Only a bounded number of rows is gathered at a time."""
+        row_bytes = self.sample(1, 0).x.nbytes
+        for span in threads.spans(len(rows), max(1, _GATHERED_BYTES // (row_bytes * rows.shape[1]))):
+            wanted, places = np.unique(rows[span], return_inverse=True)
+            yield from map(self.where(np.bincount(wanted, minlength=len(self)) > 0).whole().take, places)
 
     def whole(self) -> Batch:
         """All the rows at once, for a source that is known to be small."""

@@ -21,13 +21,14 @@ from pixhop.cli.options import (
     Test,
     Threads,
     parse_bytes,
+    parse_count,
     parse_size,
     wrong_call,
 )
 from pixhop.cli.output import show, table, warn
 from pixhop.cli.paths import check_output
 from pixhop.errors import require
-from pixhop.options import LntKind, Options, PaperSet, Preset, paper_set_named
+from pixhop.options import LntKind, Options, PaperSet, Preset, paper_set_named, variations
 
 _MOST_CLASSES_SHOWN = 20
 
@@ -48,6 +49,17 @@ def command(
     ] = None,
     max_ram: Annotated[
         int | None, typer.Option(metavar="BYTES", parser=parse_bytes, help="Fit the C in this much RAM, such as 16k.")
+    ] = None,
+    max_instructions: Annotated[
+        int | None,
+        typer.Option(metavar="N", parser=parse_count, help="Fit a picture in this many on a Cortex-M4, such as 4M."),
+    ] = None,
+    vary: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LIST",
+            help="Any of exposure, colour, mirror and rotation, or nothing; by default the data decides.",
+        ),
     ] = None,
     rounds: Annotated[int | None, typer.Option(metavar="1|2", help="Rounds of the paper preset.")] = None,
     lnt: Annotated[LntKind | None, typer.Option(help="The LNT of the paper preset.")] = None,
@@ -74,7 +86,8 @@ def command(
     with wrong_call():
         options = Options(
             preset=preset, size=parse_size(size), crop=crop, seed=seed,
-            max_flash=max_flash, max_ram=max_ram, rounds=rounds, lnt=lnt, paper_set=paper_set,
+            max_flash=max_flash, max_ram=max_ram, max_instructions=max_instructions, vary=variations(vary),
+            rounds=rounds, lnt=lnt, paper_set=paper_set,
         )  # fmt: skip
     check_output(output, *data, test)
 
@@ -102,7 +115,7 @@ def command(
     require(len(counts) > 1, f"{data[0]}: there is only one class, {found}, and training needs two or more")
     training, validation, scored, part = roles(dataset, seed)
 
-    import_libraries(options, len(training), len(dataset.classes))
+    import_libraries(options)
     if preset == "paper":
         options = replace(options, paper_set=paper_set or paper_set_named(dataset.name))
     options = replace(options, memory=memory and max(memory - resident_bytes(), 1))

@@ -1,4 +1,4 @@
-"""The linear classifier that judges a hop while its filters move."""
+"""The linear classifier that a hop is trained against."""
 
 import numpy as np
 
@@ -9,31 +9,44 @@ _SMOOTHING = 0.05  # of the targets, so that pictures which are already right st
 
 
 class AuxiliaryHead:
-    """A softmax over features that keep changing. It follows their mean and spread, and takes small steps."""
+    """A softmax over features that keep changing. It follows their mean and spread, and takes normalised steps.
 
-    def __init__(self, table: Floats, classes: int) -> None:
-        self.mean, self._variance = table.mean(axis=0), table.var(axis=0)
-        self.weights = np.zeros((table.shape[1], classes), np.float32)  # in the features' own units
-        self._standard, self._velocity = np.zeros_like(self.weights), np.zeros_like(self.weights)
+    Features come as pictures x rows x columns x channels.
+    """
+
+    def __init__(self, grids: Floats, classes: int) -> None:
+        table, self._shape = grids.reshape(len(grids), -1), grids.shape[1:]
+        self._mean, self._variance = table.mean(axis=0), table.var(axis=0)
+        self._weights = np.zeros((classes, table.shape[1]), np.float32)  # in the features' own units
+        self._standard, self._velocity = np.zeros_like(self._weights), np.zeros_like(self._weights)
         self._prior, self._bias = np.zeros(classes, np.float32), np.zeros(classes, np.float32)
         self._power, self._steps = 0.0, 0
 
-    def errors(self, table: Floats, labels: Integers) -> Floats:
-        errors = softmax(table @ self.weights + self._bias) - _SMOOTHING / len(self._bias)
+    def errors(self, grids: Floats, labels: Integers) -> Floats:
+        """The gradient of the log loss for the scores."""
+        errors = softmax(grids.reshape(len(grids), -1) @ self._weights.T + self._bias) - _SMOOTHING / len(self._bias)
         errors[np.arange(len(labels)), labels] -= 1 - _SMOOTHING
         return errors
 
-    def learn(self, table: Floats, errors: Floats, rate: float) -> None:
+    def backward(self, errors: Floats) -> Floats:
+        return (errors @ self._weights).reshape(-1, *self._shape)
+
+    def sensitivities(self) -> Floats:
+        """Classes x rows x columns x channels: the scores' gradient for the features before their square root."""
+        return (self._weights / self._mean).reshape(-1, *self._shape)
+
+    def step(self, grids: Floats, errors: Floats, rate: float) -> None:
         self._steps += 1
+        table = grids.reshape(len(grids), -1)
         mean = table.mean(axis=0)
-        table = table - mean
-        self.mean += 0.3 * (mean - self.mean)
+        table -= mean
+        self._mean += 0.3 * (mean - self._mean)
         self._variance += 0.1 * (np.einsum("ij,ij->j", table, table) / len(table) - self._variance)
-        gains = 1 / np.sqrt(self._variance + 0.1 * self._variance.mean() + 1e-8)[:, None]
-        gradient = table.T @ errors * gains
+        gains = 1 / np.sqrt(self._variance + 0.1 * self._variance.mean() + 1e-8)
+        gradient = errors.T @ table * gains
         self._velocity += 0.2 * (gradient - self._velocity)
-        self._power += max(0.05, 1 / self._steps) * (float(np.vdot(gradient, gradient)) / gradient.size - self._power)
-        self._standard -= rate / (len(gradient) * self._power + 1e-20) ** 0.5 * self._velocity
+        self._power += max(0.05, 1 / self._steps) * (float(np.vdot(gradient, gradient)) / len(gradient) - self._power)
+        self._standard -= rate / (self._power + 1e-20) ** 0.5 * self._velocity
         self._prior -= 2 * rate * errors.mean(axis=0)
-        self.weights = self._standard * gains
-        self._bias = self._prior - self.mean @ self.weights
+        self._weights = self._standard * gains
+        self._bias = self._prior - self._weights @ self._mean

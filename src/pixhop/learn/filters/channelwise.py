@@ -11,8 +11,10 @@ from pixhop import threads
 from pixhop.arrays import Array, Floats, Integers, Pixels, Shape
 from pixhop.kernels.windows import window_products
 from pixhop.learn.filters.saab import SaabKernels, saab_kernels
+from pixhop.learn.frozen import features_of
 from pixhop.model import extraction
-from pixhop.model.parts import Spec
+from pixhop.model.parts import Spec, Stage
+from pixhop.model.stages.hog import Hog
 from pixhop.model.stages.hop import Hop, as_floats
 from pixhop.sources.source import Source
 
@@ -67,10 +69,12 @@ class ChannelwisePlan:
     all_hops: bool = False  # every hop gives features, and not only the last
     max_cells: int | None = None  # a larger last map gives its mean magnitudes over a grid of this side
     pictures: int = 4000  # how many fit the kernels
+    hog: Hog | None = None  # whose features follow the hops'
 
-    def fit(self, pictures: Source, classes: int, seed: int) -> tuple[Hop, ...]:
+    def fit(self, pictures: Source, classes: int, seed: int) -> tuple[tuple[Stage, ...], Source]:
         colour, levels = self.grow(pictures, seed)
-        return *colour, *(level.hop for level in levels)
+        stages = (*colour, *(level.hop for level in levels), *([self.hog] if self.hog else []))
+        return stages, pictures.map(partial(features_of, stages))
 
     def grow(self, pictures: Source, seed: int) -> tuple[tuple[Hop, ...], list[Level]]:
         """The colour conversion, if there is one, and the Saab hops."""

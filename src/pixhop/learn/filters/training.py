@@ -1,9 +1,10 @@
 """Training one hop by gradient descent, against an auxiliary head that is then thrown away (Belilovsky et al., 2019).
 
 Its filters are unit vectors among the whitened Saab coefficients of its windows, and start as windows of the data.
+They are kept in floats, and rounded to int8 anew for each step's forward and backward pass.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import iadd
@@ -12,22 +13,23 @@ from typing import NamedTuple
 import numpy as np
 
 from pixhop import threads
-from pixhop.arrays import Array, Floats, Integers
-from pixhop.kernels.convolve import Packed, pack
-from pixhop.kernels.gradient import respond, weight_gradient
-from pixhop.kernels.grid import grid_means
+from pixhop.arrays import Array, Floats, Pixels
+from pixhop.kernels import gradient
+from pixhop.kernels.grid import cell_span
+from pixhop.kernels.integer import LARGEST, LARGEST_SQUARE, in_blocks, packed, padded
 from pixhop.learn.filters import mirror
 from pixhop.learn.filters.auxiliary import AuxiliaryHead
 from pixhop.learn.filters.muon import Muon
 from pixhop.learn.filters.windows import sample_windows, whitening
-from pixhop.model.affine import Affine
-from pixhop.model.stages.hop import Hop
+from pixhop.learn.quantising import integer_hop
+from pixhop.model.stages.integer_hop import IntegerHop
+from pixhop.sources.source import Batch
 from pixhop.sources.statistics import Moments
 
-_WINDOWS = 6000  # enough for Saab
-_CHUNK = 16  # pictures whose maps stay in the cache together
-_TASK = 32
+_WINDOWS = 4000  # enough for Saab
+_TASK = 32  # pictures; their gradients fit int32 at up to 4,000 positions each
 _ROOT_FLOOR = np.float32(0.03)  # keeps the gradient of the square root finite
+_CLIPPED = 0.999  # the quantile of the responses that a frozen hop's bytes reach
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,123 +41,134 @@ class Layer:
     pad: int = 0
     stride: int = 1
     pool: int = 2
-    smooth: bool = False  # pool by the root of the mean, which keeps how dense a texture is, and not by the largest
-    head_cells: tuple[int, int]  # the grid through which the read-out sees it
-    cells: tuple[int, int] | None = None  # the grid that it gives to the LNT
+    cells: tuple[int, int] | None = None  # the grid that it gives features for
     projected: int = 0  # channels that it passes on; 0 passes on its own
-    steps: int
-    batch: int = 128
-    rate: float = 0.1  # how far an filter turns in the largest step, in radians
-    head_rate: float = 0.13
-    coefficients: int = 256  # the most Saab coefficients that are kept
-    whitening: float = 0.3  # 0.5 whitens fully
+    whitening: float  # 0.5 whitens fully
     floor: float = 0.01  # of the mean variance; fainter coefficients are not raised further
-    threshold: float = 1.1  # in deviations of a typical coefficient
+    threshold: float  # of the ReLU, in deviations of a typical coefficient
+    coefficients: int = 256  # the most Saab coefficients that are kept
+    steps: int = 0
+    batch: int = 128
+    positions: int = 1024  # the most windows of a picture that a step looks at
+    rate: float = 0.14  # how far a filter moves in the largest step, in radians
+    head_cells: tuple[int, int] = (1, 1)  # the grid through which the auxiliary head sees it
+    head_rate: float = 0.1
 
-    def hop(self, weights: Array, bias: Floats) -> Hop:
-        return Hop(
-            weights=weights, bias=bias, rectifier="relu", pad=self.pad, stride=self.stride, pool=self.pool,
-            pooling="root-mean" if self.smooth else "max", cells=self.cells, root=not self.smooth,
-        )  # fmt: skip
 
+class _Rounded(NamedTuple):
+    """One step's weights."""
 
-class Minibatch(NamedTuple):
-    """One step's pictures, as the hop sees them."""
-
-    chunks: list[Floats]  # padded maps
-    labels: Integers
+    weights: Array
+    bias: Array
+    units: Floats  # what each filter's sums have to be multiplied by
+    corners: Array
 
 
 class TrainableHop:
-    """A hop's filters while they are being fitted."""
+    def __init__(self, layer: Layer, maps: Pixels, mirrored: bool, pixels: bool, random: np.random.Generator) -> None:
+        """`maps` are a sample of its input, which are `pixels` or the output of a hop."""
+        self.layer, self._random, self._shape = layer, random, maps.shape[1:]
+        self._twins = mirror.mirrored_taps(layer.window, maps.shape[3], pixels) if mirrored else None
+        self._fill = round(float(np.mean([maps[:, [0, -1]].mean(), maps[:, :, [0, -1]].mean()])))  # like the border
+        self._windows = sample_windows(padded(maps, layer.pad, self._fill), layer.window, _WINDOWS, random)
+        moments = Moments.of(self._windows)
+        self._mean = moments.mean.astype(np.float32)
+        self._whitener = whitening(moments, layer.coefficients, layer.whitening, layer.floor)
+        drawn = (self._windows[: layer.filters // (1 + mirrored)] - self._mean) @ self._whitener
+        self._filters = _unit(_unit(drawn) + 0.3 * _unit(np.asarray(random.standard_normal(drawn.shape, np.float32))))
 
-    def __init__(self, layer: Layer, maps: Floats, reflection: Array | None, random: np.random.Generator) -> None:
-        """`maps` are padded. Given what mirroring does to their channels, every filter gets a mirror twin."""
-        self.layer, self.twinned = layer, reflection is not None
-        windows = sample_windows(maps, layer.window, _WINDOWS, random)
-        moments = Moments.of(windows)
-        saab = whitening(moments, layer.coefficients, layer.whitening, layer.floor)
-        self._offset = (moments.mean @ saab).astype(np.float32)
-        views = [saab] if reflection is None else [saab, mirror.mirrored_kernels(saab, layer.window, reflection)]
-        self._analyses, self._syntheses = [_linear(view) for view in views], [_linear(view.T) for view in views]
-        drawn = windows[: layer.filters // len(views)] @ saab.astype(np.float32) - self._offset
-        self.filters = _unit(_unit(drawn) + 0.3 * _unit(random.standard_normal(drawn.shape, np.float32)))
-        self._muon = Muon(self.filters)
+    def train(self, minibatches: Iterable[Batch], classes: int) -> Floats:
+        """Returns how the auxiliary head's scores depend on each channel, as (classes x cells) x channels."""
+        layer, muon, cells, head = self.layer, Muon(self._filters), self._cells(), None
+        for step, batch in enumerate(minibatches):
+            rounded = self._rounded(cells)
+            head = head or AuxiliaryHead(self._forward(rounded, batch.x)[0], classes)
+            work = partial(self._gradient, rounded, head)
+            sums, tables, errors = zip(
+                *threads.each(work, map(batch.take, threads.spans(layer.batch, _TASK))), strict=True
+            )
+            schedule = min(1.0, (step + 1) / (0.05 * layer.steps + 1)) * (1 - step / layer.steps)
+            head.step(np.concatenate(tables), np.concatenate(errors), layer.head_rate * schedule)
+            direction = muon.direction(self._of_filters(reduce(iadd, sums)))
+            self._filters = _unit(self._filters - np.float32(layer.rate * schedule) * _unit(direction))
+        assert head
+        return self._unfolded(head.sensitivities()).reshape(-1, layer.filters)
 
-    def convolution(self) -> tuple[Floats, Floats]:
-        """Taps x outputs weights and their bias: Saab, whitening and filters in one convolution."""
-        weights = np.concatenate([synthesis(self.filters) for synthesis in self._syntheses]).T
-        return weights, np.tile(-self.layer.threshold - self.filters @ self._offset, len(self._syntheses))
+    def frozen(self) -> IntegerHop:
+        layer, (weights, bias) = self.layer, self._convolution()
+        top = np.quantile((self._windows[:1000] @ weights + bias).clip(0), _CLIPPED) + 1e-6
+        # Four neighbours are seldom all at the top.
+        gain = min(LARGEST_SQUARE / (3 * top) if layer.pool == 2 else LARGEST / top, LARGEST / np.abs(weights).max())
+        hop = integer_hop(
+            gain * weights.reshape(layer.window, layer.window, -1, len(bias)), gain * bias + 0.5, self._mean,
+            pad=layer.pad, fill=self._fill, stride=layer.stride, pool=layer.pool, cells=layer.cells,
+        )  # fmt: skip
+        return hop if self._twins is None else mirror.with_twins(hop, self._twins)
 
-    def frozen(self) -> Hop:
-        layer, (weights, bias) = self.layer, self.convolution()
-        return layer.hop(np.ascontiguousarray(weights).reshape(layer.window, layer.window, -1, layer.filters), bias)
+    def _convolution(self) -> tuple[Array, Array]:
+        """Taps x filters weights and their bias: Saab, whitening and filters in one, without the twins."""
+        weights = self._whitener @ self._filters.T
+        return weights, -self.layer.threshold - self._mean @ weights
 
-    def step(self, given: Floats, angle: float) -> None:
-        """Move each filter by this angle, given the gradient of the convolution's weights."""
-        views, sums, totals = len(self._analyses), np.ascontiguousarray(given[:-1].T), given[-1]
-        gradient = sum(analysis(part) for analysis, part in zip(self._analyses, np.split(sums, views), strict=True))
-        gradient = gradient - totals.reshape(views, -1).sum(axis=0)[:, None] * self._offset
-        gradient -= self.filters * np.vecdot(gradient, self.filters)[:, None]
-        self.filters = _unit(self.filters - angle * _unit(self._muon.direction(gradient)))
+    def _cells(self) -> list[Array]:
+        """For each cell of the auxiliary head, where its windows start in the padded maps."""
+        layer, (height, width, channels) = self.layer, self._shape
+        places = np.arange((height + 2 * layer.pad) * (width + 2 * layer.pad)).reshape(height + 2 * layer.pad, -1)
+        corners = (
+            channels
+            * places[
+                : len(places) - layer.window + 1 : layer.stride, : places.shape[1] - layer.window + 1 : layer.stride
+            ]
+        )
+        rows, columns = (
+            [slice(*cell_span(cell, cells, length)) for cell in range(cells)]
+            for cells, length in zip(layer.head_cells, corners.shape, strict=True)
+        )
+        return [corners[row, column].ravel() for row in rows for column in columns]
 
+    def _rounded(self, cells: list[Array]) -> _Rounded:
+        layer, weights = self.layer, self._convolution()[0]
+        units = np.abs(weights).max(axis=0) / LARGEST + np.float32(1e-20)
+        weights = np.rint(weights / units)
+        bias = np.rint(-layer.threshold / units - self._mean @ weights).clip(-1 << 24, 1 << 24)
+        if self._twins is not None:
+            weights, bias, units = np.hstack([weights, weights[self._twins]]), np.tile(bias, 2), np.tile(units, 2)
+        each = min(max(layer.positions // len(cells), 1), *map(len, cells))
+        corners = np.stack([cell if len(cell) == each else self._random.permutation(cell)[:each] for cell in cells])
+        weights = packed(weights.reshape(layer.window, layer.window, -1, layer.filters))
+        return _Rounded(weights, in_blocks(bias), units * np.float32(2**gradient.SHIFT / each), corners)
 
-def train_hop(hop: TrainableHop, minibatches: Iterator[Minibatch], classes: int) -> Floats:
-    """Fit the filters. Returns how the read-out's scores depend on each channel, as (classes x cells) x channels."""
-    layer, minibatch, packed = hop.layer, next(minibatches), pack(*hop.convolution())
-    roots = np.concatenate([_respond(layer, packed, maps)[0] for maps in minibatch.chunks])
-    head = AuxiliaryHead(_table(roots, hop.twinned), classes)
-    for step in range(layer.steps):
-        work = partial(_gradient, hop, pack(*hop.convolution()), head, minibatch)
-        sums, tables, errors = zip(*threads.each(work, threads.spans(layer.batch, _TASK)), strict=True)
-        # Taking a minibatch sets an idle thread to prepare another, while this one moves the filters.
-        minibatch = next(minibatches, minibatch)
-        schedule = min(1.0, (step + 1) / (0.05 * layer.steps + 1)) * (1 - step / layer.steps)
-        head.learn(np.concatenate(tables), np.concatenate(errors), layer.head_rate * schedule)
-        hop.step(reduce(iadd, sums), layer.rate * schedule)
-    gradients = _grid(head.weights.T / head.mean, layer, hop.twinned)
-    return gradients.reshape(-1, layer.filters)
+    def _forward(self, rounded: _Rounded, maps: Pixels) -> tuple[Floats, Pixels, Array]:
+        """The grid that the auxiliary head sees, and what the backward pass needs."""
+        layer, maps = self.layer, padded(maps, self.layer.pad, self._fill)
+        sums, masks = gradient.forward(maps, rounded.corners, layer.window, rounded.weights, rounded.bias)
+        means = np.multiply(sums[..., : layer.filters], rounded.units, dtype=np.float32).reshape(
+            len(maps), *layer.head_cells, -1
+        )
+        return np.sqrt((means if self._twins is None else mirror.folded(means) / 2) + _ROOT_FLOOR), maps, masks
 
+    def _gradient(self, rounded: _Rounded, head: AuxiliaryHead, batch: Batch) -> tuple[Floats, Floats, Floats]:
+        """For a part of a minibatch: the gradient of the convolution, the features, and the head's errors."""
+        layer, (roots, maps, masks) = self.layer, self._forward(rounded, batch.x)
+        errors = head.errors(roots, batch.y)
+        upstream = np.zeros((len(maps), len(rounded.corners), len(rounded.bias)), np.float32)
+        upstream[..., : layer.filters] = self._unfolded(head.backward(errors) / roots).reshape(
+            len(maps), -1, layer.filters
+        )
+        return gradient.backward(maps, rounded.corners, layer.window, masks, upstream), roots, errors
 
-def chunks_of(count: int) -> list[slice]:
-    return threads.spans(count, _CHUNK)
+    def _of_filters(self, sums: Floats) -> Floats:
+        """From the convolution's gradient to that of the filters, along their sphere."""
+        count = len(self._filters)
+        weights, bias = sums[:-1, :count], sums[-1, :count]
+        if self._twins is not None:
+            weights, bias = weights + sums[self._twins, count : 2 * count], bias + sums[-1, count : 2 * count]
+        own = (weights - np.outer(self._mean, bias)).T @ self._whitener
+        return own - self._filters * np.vecdot(own, self._filters)[:, None]
 
-
-def _respond(layer: Layer, packed: Packed, source: Floats) -> tuple[Floats, tuple[Floats, Floats, Integers, Integers]]:
-    """The grid that the read-out sees, and the trace of how it came about."""
-    # The grid takes means anyway, so smooth pooling can be left to it.
-    trace = respond(source, *packed, layer.window, layer.stride, 1 if layer.smooth else layer.pool)
-    roots = np.sqrt(grid_means(trace[0], *layer.head_cells, False) + _ROOT_FLOOR)
-    return roots.reshape(len(source), *layer.head_cells, -1), trace
-
-
-def _gradient(
-    hop: TrainableHop, packed: Packed, head: AuxiliaryHead, minibatch: Minibatch, rows: slice
-) -> tuple[Floats, Floats, Floats]:
-    """For some of a minibatch: the upstream-weighted sums of windows, the features and the errors."""
-    layer, sums, tables, errors = hop.layer, [], [], []
-    for start in range(rows.start, rows.stop, _CHUNK):
-        source = minibatch.chunks[start // _CHUNK]
-        roots, trace = _respond(layer, packed, source)
-        tables.append(_table(roots, hop.twinned))
-        errors.append(head.errors(tables[-1], minibatch.labels[start : start + _CHUNK]))
-        upstream = _grid(errors[-1] @ head.weights.T, layer, hop.twinned) / roots
-        sums.append(weight_gradient(source, *trace, upstream))
-    return reduce(iadd, sums), np.concatenate(tables), np.concatenate(errors)
-
-
-def _table(grid: Floats, twinned: bool) -> Floats:
-    return (mirror.folded(grid) if twinned else grid).reshape(len(grid), -1)
-
-
-def _grid(table: Floats, layer: Layer, twinned: bool) -> Floats:
-    grid = table.reshape(len(table), *layer.head_cells, -1)
-    return mirror.unfolded(grid) if twinned else grid
-
-
-def _linear(matrix: Array) -> Affine:
-    return Affine(weights=matrix.astype(np.float32), bias=np.zeros(matrix.shape[1], np.float32))
+    def _unfolded(self, grid: Floats) -> Floats:
+        return grid if self._twins is None else mirror.unfolded(grid)
 
 
-def _unit(rows: Floats) -> Floats:
-    return np.ascontiguousarray(rows / (np.sqrt(np.vecdot(rows, rows))[:, None] + 1e-12))
+def _unit(rows: Array) -> Floats:
+    return rows / (np.sqrt(np.vecdot(rows, rows))[:, None] + np.float32(1e-12))

@@ -86,8 +86,7 @@ def paper_recipe(options: Options, pictures: Pictures) -> Recipe:
     lnt = options.lnt or "low-rank"
     return Recipe(
         preparation=pictures.preparation(height, width, options.crop),
-        hops=ChannelwisePlan(counts=settings.channels, max_cells=1),
-        hog=_fitting(settings.hog, height, width),
+        stages=ChannelwisePlan(counts=settings.channels, max_cells=1, hog=_fitting(settings.hog, height, width)),
         head=_system(settings, options.rounds or (1 if lnt == "none" else 2), lnt),
         held_share=held_share(len(pictures)),
         findings={"paper_set": options.paper_set or "other"},

@@ -1,10 +1,11 @@
-"""What a set calls for, found by trying each choice on a small hop and ridge regression.
+"""The data profile: what may vary without changing a picture's class, found by trying it.
 
-Every picture is scored by a regression that left it out, which has a closed form, so even a few dozen give a verdict.
+A trial is one untrained hop under ridge regression. Every picture is scored by a regression that left it out, which has
+a closed form, so even a few dozen pictures give a verdict.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import partial
 from itertools import compress
 from typing import NamedTuple, get_args
 
@@ -14,152 +15,168 @@ import scipy.linalg
 from pixhop import threads
 from pixhop.arrays import Array, Floats, Integers, Pixels
 from pixhop.data.dataset import Split
-from pixhop.kernels.convolve import padded
 from pixhop.learn.augmentation import Symmetry, reflected
 from pixhop.learn.filters.training import Layer, TrainableHop
 from pixhop.learn.heads.calibration import calibrated
-from pixhop.learn.presets.geometry import first_stride, grid, working_sizes
+from pixhop.learn.light import fit_normaliser
+from pixhop.learn.presets.geometry import first_stride, grid, shrunk
 from pixhop.model import extraction
-from pixhop.model.parts import Spec
+from pixhop.model.parts import Stage
 from pixhop.model.preparation import Preparation
-from pixhop.model.stages.hop import Hop, as_floats
-from pixhop.options import Options
+from pixhop.model.stages.normaliser import Ignored
+from pixhop.options import Variation
 from pixhop.sources.sampling import stratified
 from pixhop.sources.statistics import damped
 
-_PICTURES = (1200, 2400)  # the fewest and the most
-_PENALTY = 0.1
-_LONGEST_STRIDE = 3
-_DRAWS = 4
+_PICTURES = 1200
+_LONGEST_STRIDE = 2  # a trial's windows grow with the stride, and Saab's work with its sixth power
+_FILTERS, _CELLS, _PENALTY = 48, 3, 0.1
 _SURE = 2.0  # standard errors
-_RECOGNISED = 0.5
-_ALIKE = 0.8
-_HARM = 0.25  # nats; two classes that merge lose 0.69 each
+_RECOGNISED, _ALIKE = 0.5, 0.8  # shares of the accuracy beyond chance that survive a reflection
+# A class is harmed if its loss triples, within these bounds in nats. Two classes that merge lose 0.69 each.
+_HARM_RATIO, _HARM = 2, (0.05, 0.25)
+_NOISE = 0.05  # the most, as a share of a picture's mean; more than a camera's own
 
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:
-    preparation: Preparation
-    fine: bool = True  # faint, fine detail tells the classes apart, and not only strong outlines
-    translation_invariant: bool = False  # where things are in a picture does not matter, as in textures
+    channels: int
+    ignores: Ignored = "exposure"  # what the normaliser takes out
+    casts: bool = False  # it leaves the colour in, but copies under a mild cast do no harm
     symmetries: tuple[Symmetry, ...] = ()  # these keep a picture in its class
-    error: float = 0.0  # of the best trial
+    rotation: bool = False  # and so does any turn, which only the user can tell
+    error: float = 0.0  # of a trial, as a measure of how hard the set is
 
-    @property
-    def whitening(self) -> float:
-        """For the windows of pixels. Whitening brings out faint detail, and noise with it."""
-        return 0.45 if self.fine else 0.2
+    def in_words(self) -> str:
+        light = {"nothing": [], "exposure": ["exposure"], "colour": ["exposure", "colour cast"]}[self.ignores]
+        turns = {"mirror": "mirroring", "flip": "flipping upside down", "transpose": "transposing"}
+        words = light + ["mild colour cast"] * self.casts + [turns[each] for each in self.symmetries]
+        return ", ".join(words + ["rotation"] * self.rotation) or "nothing"
 
 
 class _Trial(NamedTuple):
     profile: Profile
     pixels: Pixels
-    hop: Hop
+    stages: tuple[Stage, ...]
     features: Floats
-    scores: Array
     losses: Array
 
 
-def probe(options: Options, split: Split) -> Profile:
-    if options.size:
-        Preparation(height=options.size[0], width=options.size[1], channels=1).check()
-    if options.size and (shrink := first_stride(*options.size) / _LONGEST_STRIDE) > 1:
-        # A trial's windows grow with the stride, and Saab's work with its sixth power.
-        height, width = options.size
-        profile = probe(replace(options, size=(round(height / shrink), round(width / shrink))), split)
-        symmetries = tuple(each for each in profile.symmetries if height == width or each != "transpose")
-        return replace(
-            profile, preparation=replace(profile.preparation, height=height, width=width), symmetries=symmetries
-        )
-    sample = _sample(split, options.seed)
-    assert sample.labels is not None
-    pictures, labels, attempt = split.inputs, sample.labels, partial(_try, sample, options.seed)
-    sizes = [options.size] if options.size else working_sizes(*pictures.shape[:2])
-    plain = pictures.preparation(1, 1, options.crop)
-    smallest, *larger = (replace(plain, height=height, width=width) for height, width in sizes)
-
-    def at_best_size(holder: _Trial, translation_invariant: bool) -> _Trial:
-        rivals = [Profile(preparation=size, translation_invariant=translation_invariant) for size in larger]
-        return reduce(_clear_winner, threads.each(attempt, rivals), holder)
-
-    best = at_best_size(_fine_or_coarse(sample, options.seed, smallest), translation_invariant=False)
-    height, width, _ = best.profile.preparation.shape
-    rolled = np.roll(best.pixels, (height // 2, width // 2), axis=(1, 2))
-    texture = at_best_size(
-        attempt(Profile(preparation=smallest, translation_invariant=True)), translation_invariant=True
-    )
-    best = (
-        texture
-        if _recognised(best, labels, extraction.features([best.hop], rolled)) > _ALIKE
-        else _clear_winner(best, texture)
-    )
-    candidates = [symmetry for symmetry in get_args(Symmetry) if height == width or symmetry != "transpose"]
-    symmetries = tuple(compress(candidates, threads.each(partial(_is_safe, best, labels), candidates)))
-    if plain.channels == 3:
-        grey = replace(best.profile.preparation, channels=1)
-        best = _clear_winner(best, attempt(replace(best.profile, preparation=grey)))
-    return replace(best.profile, symmetries=symmetries, error=float((best.scores.argmax(axis=1) != labels).mean()))
-
-
-def _fine_or_coarse(sample: Split, seed: int, preparation: Preparation) -> _Trial:
-    """The gap between these is no wider than the luck of one draw of filters, so each gets several."""
-    rivals = []
-    for fine in True, False:
-        attempt = partial(_try, sample, profile=Profile(preparation=preparation, fine=fine))
-        rivals.append(list(threads.each(attempt, range(seed, seed + _DRAWS))))
-    fine_losses, coarse_losses = (np.mean([trial.losses for trial in trials], axis=0) for trials in rivals)
-    return rivals[_lead(fine_losses, coarse_losses) < _SURE][0]
-
-
-def _clear_winner(holder: _Trial, challenger: _Trial) -> _Trial:
-    """What costs more, or throws something away, has to win clearly."""
-    return challenger if _lead(challenger.losses, holder.losses) > _SURE else holder
-
-
-def _sample(split: Split, seed: int) -> Split:
-    """One picture from each group, or a picture that is left out would be recognised by its twin."""
+def sample_of(split: Split, seed: int) -> Split:
+    """One picture from each group, or a picture that is left out would be recognised by its near-duplicate."""
     assert split.labels is not None
     classes = int(split.labels.max()) + 1
     rows = np.unique(split.groups * classes + split.labels, return_index=True)[1]
-    count = max(int(np.clip(len(rows) // 10, *_PICTURES)), 4 * classes)
-    sample = split.take(np.sort(rows[stratified(split.labels[rows], count, seed)]))
+    sample = split.take(np.sort(rows[stratified(split.labels[rows], max(_PICTURES, 4 * classes), seed)]))
     return replace(sample, inputs=sample.inputs.cached())
 
 
-def _try(sample: Split, seed: int, profile: Profile) -> _Trial:
+def probe(sample: Split, preparation: Preparation, vary: tuple[Variation, ...] | None, seed: int) -> Profile:
+    """What the user says may `vary` takes the place of what the trials would find."""
     assert sample.labels is not None
-    preparation, translation_invariant = profile.preparation, profile.translation_invariant
-    pixels, stride = sample.inputs.prepared(preparation), first_stride(preparation.height, preparation.width)
-    # Textures need every small window. Shapes need fewer and larger ones.
-    filters, window, stride = (128, stride + 2, stride) if translation_invariant else (64, 4 * stride, 2 * stride)
-    pad = 1 if min(pixels.shape[1:3]) >= 2 * window else window - 1
+    labels, size = sample.labels, shrunk(*preparation.shape[:2], _LONGEST_STRIDE)
+    pixels = sample.inputs.prepared(replace(preparation, height=size[0], width=size[1]))
+    attempt, plain = partial(_try, _noisy(pixels, seed), labels, seed), Profile(channels=preparation.channels)
+    candidates = [each for each in get_args(Symmetry) if each != "transpose" or preparation.height == preparation.width]
+    if vary is not None:
+        ignores: Ignored = "colour" if "colour" in vary else "exposure" if "exposure" in vary else "nothing"
+        symmetries: tuple[Symmetry, ...] = ("mirror",) if "mirror" in vary else ()
+        plain = replace(plain, ignores=ignores, symmetries=symmetries, rotation="rotation" in vary)
+    rivals = {
+        "plain": plain,
+        "lit": replace(plain, ignores="nothing"),
+        "grey": replace(plain, channels=1),
+        "balanced": replace(plain, ignores="colour"),
+    }
+    wanted = [
+        "plain",
+        *["lit"] * (vary is None),
+        *["grey"] * (plain.channels == 3),
+        *["balanced"] * (plain.channels == 3 and vary is None),
+    ]
+    trials = dict(zip(wanted, threads.each(attempt, map(rivals.__getitem__, wanted)), strict=True))
+    best = _best_light(trials, labels)
+    if vary is not None:
+        return best.profile
+    safe = threads.each(partial(_is_safe, best, labels), candidates)
+    return replace(best.profile, symmetries=tuple(compress(candidates, safe)))
+
+
+def _best_light(trials: dict[str, _Trial], labels: Integers) -> _Trial:
+    """Ignore as much as costs little. Only grey has to win clearly, as it throws something away for good."""
+    plain = trials["plain"]
+    if "lit" in trials and _harms(plain.losses, trials["lit"].losses, labels):
+        return trials["lit"]
+    if "grey" in trials and _lead(trials["grey"].losses, plain.losses) > _SURE:
+        return trials["grey"]
+    if balanced := trials.get("balanced"):
+        if _harms(balanced.losses, plain.losses, labels):
+            return plain
+        if balanced.profile.error < plain.profile.error + 0.01:
+            return balanced
+        return plain._replace(profile=replace(plain.profile, casts=True))
+    return plain
+
+
+def _try(pixels: Pixels, labels: Integers, seed: int, profile: Profile) -> _Trial:
+    height, width = pixels.shape[1:3]
+    pixels = Preparation(height=height, width=width, channels=profile.channels).prepare(pixels)
+    few, stride = pixels[:: len(pixels) // 100 + 1], first_stride(height, width)
+    normaliser, window = fit_normaliser(few, profile.ignores), stride + 3
+    pad = 1 if min(height, width) >= 2 * window else window - 1
     layer = Layer(
-        filters=filters, window=window, pad=pad, stride=stride, head_cells=(1, 1), steps=0, coefficients=48,
-        whitening=profile.whitening, threshold=0.3,
-    )  # fmt: skip
-    maps = padded(as_floats(pixels[:: len(pixels) // 100 + 1]), layer.pad)
-    hop = TrainableHop(layer, maps, None, np.random.default_rng(seed)).frozen()
-    cells = grid(*hop.output([Spec(preparation.shape)]).shape[:2], 1 if translation_invariant else 3)
-    hop = replace(hop, cells=cells)
-    features = extraction.features([hop], pixels)
-    scores = _left_out_scores(features, sample.labels)[0]
-    return _Trial(profile, pixels, hop, features, scores, calibrated(scores, sample.labels)[1])
+        filters=_FILTERS, window=window, pad=pad, stride=stride, coefficients=48, whitening=0.35, threshold=0.3
+    )
+    hop = TrainableHop(layer, normaliser([few]), False, True, np.random.default_rng(seed)).frozen()
+    stages = (
+        normaliser,
+        replace(hop, cells=grid(*extraction.specs([normaliser, hop], pixels.shape[1:])[-1].shape[:2], _CELLS)),
+    )
+    features = extraction.features(stages, pixels).astype(np.float32)
+    scores = _left_out_scores(features, labels)[0]
+    profile = replace(profile, error=float((scores.argmax(axis=1) != labels).mean()))
+    return _Trial(profile, pixels, stages, features, calibrated(scores, labels)[1])
 
 
 def _is_safe(trial: _Trial, labels: Integers, symmetry: Symmetry) -> bool:
     """Whether reflected pictures are still recognised, and ignoring the reflection hurts no class."""
-    features = extraction.features([trial.hop], reflected(trial.pixels, symmetry))
+    features = extraction.features(trial.stages, reflected(trial.pixels, symmetry)).astype(np.float32)
     recognised = _recognised(trial, labels, features)
     if recognised < _RECOGNISED:
         return False
     losses = calibrated(_left_out_scores(trial.features + features, labels)[0], labels)[1]
-    # Left and right arrows among forty other signs would not show in the mean.
-    for own in (labels == label for label in np.unique(labels)):
-        if (losses - trial.losses)[own].mean() > _HARM and _lead(trial.losses[own], losses[own]) > _SURE:
-            return False
-    # Twin filters, and copies that look like the real thing, pay even where the trial sees no gain.
+    # Mirrored filters, and copies that look like the real thing, pay even where the trial sees no gain.
     welcome = symmetry == "mirror" or recognised > _ALIKE
-    return _lead(losses, trial.losses) > (-1.5 * _SURE if welcome else _SURE)
+    return not _harms(losses, trial.losses, labels) and _lead(losses, trial.losses) > (
+        -1.5 * _SURE if welcome else _SURE
+    )
+
+
+def _harms(losses: Array, before: Array, labels: Integers) -> bool:
+    """Whether some class is clearly worse off. Left and right arrows among forty signs would not show in the mean."""
+    for own in (labels == label for label in np.unique(labels)):
+        rise = (losses - before)[own].mean()
+        if rise > np.clip(_HARM_RATIO * before[own].mean(), *_HARM) and _lead(before[own], losses[own]) > _SURE:
+            return True
+    return False
+
+
+def _noisy(pixels: Pixels, seed: int) -> Pixels:
+    """Normalising a dark picture raises its noise, from which a trial could read the brightness after all."""
+    random = np.random.default_rng(seed)
+    sizes = pixels[:, ::4, ::4].mean(axis=(1, 2, 3), dtype=np.float32) * _NOISE * random.random(len(pixels), np.float32)
+    # One picture's worth of noise, shifted for each, as drawing it all would take longer than a trial.
+    pattern, starts = (
+        random.standard_normal(2 * pixels[0].size, np.float32),
+        random.integers(pixels[0].size, size=len(pixels)),
+    )
+    noises = (
+        size * pattern[start : start + pixels[0].size].reshape(pixels.shape[1:])
+        for size, start in zip(sizes, starts, strict=True)
+    )
+    return np.stack(
+        [(noise + picture + 0.5).clip(0, 255).astype(np.uint8) for picture, noise in zip(pixels, noises, strict=True)]
+    )
 
 
 def _recognised(trial: _Trial, labels: Integers, changed: Floats) -> float:

@@ -1,0 +1,45 @@
+"""From an architecture to the layers of its hops, for pictures of any shape."""
+
+from pixhop.arrays import Shape
+from pixhop.learn.filters.training import Layer
+from pixhop.learn.presets import settings
+from pixhop.learn.presets.geometry import first_stride, grid
+from pixhop.learn.presets.settings import Architecture
+
+_LEAST_UNPADDED = 7  # maps that are smaller have no border to spare
+
+
+def layers(architecture: Architecture, shape: Shape, samples: float) -> tuple[Layer, ...]:
+    """`samples` is how many pictures the last hop trains on."""
+    (height, width), made = shape[:2], []
+    trainings = settings.FIRST_HOP, *[settings.MIDDLE_HOP] * (len(architecture.filters) - 2), settings.LAST_HOP
+    rows = zip(architecture.filters, (*architecture.projected, 0), architecture.cells, trainings, strict=True)
+    for depth, (filters, projected, cells, training) in enumerate(rows):
+        stride = 1 if depth else first_stride(height, width)
+        window = stride + 2
+        pad = int(not depth or architecture.padded or min(height, width) < _LEAST_UNPADDED)
+        height, width = ((side + 2 * pad - window) // stride + 1 for side in (height, width))
+        head_cells = grid(height, width, training.head_cells)
+        pool = 2 if depth < architecture.pooled and min(height, width) >= 2 else 1
+        height, width = height // pool, width // pool
+        batch = 128 if training.share * samples >= settings.LARGE_BATCH_SAMPLES else 64
+        layer = Layer(
+            filters=filters,
+            window=window,
+            pad=pad,
+            stride=stride,
+            pool=pool,
+            cells=grid(height, width, cells) if cells else None,
+            projected=projected if projected < filters else 0,
+            whitening=training.whitening,
+            floor=training.floor,
+            threshold=training.threshold,
+            coefficients=min(256, max(160, filters // 2)),
+            steps=max(round(training.share * samples / batch), 8),
+            batch=batch,
+            positions=training.positions,
+            head_cells=head_cells,
+            head_rate=training.head_rate,
+        )
+        made.append(layer)
+    return tuple(made)
