@@ -1,16 +1,17 @@
-"""Feature extraction against the machine's GEMM rate, prediction against the peer in ONNX Runtime, and start-up.
+"""Prediction against the peer in ONNX Runtime, and start-up.
 
     python benchmarks/prediction.py MODEL...
 
-The peer has the model's working size. Its weights are random, which its time does not depend on.
+The peer works at 32 pixels a side at the most, as it does in training.py, whatever the model's size.
+Its weights are random, which its time does not depend on.
 """
 
 import argparse
-import io
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -18,6 +19,7 @@ import numpy as np
 import onnxruntime
 import torch
 from cnn_peer import Peer
+from onnxruntime import quantization
 from PIL import Image
 from remembered import print_table
 
@@ -37,37 +39,50 @@ def seconds(work, calls=1, turns=3):
     return median(times)
 
 
-def gemm_rate():
-    """Multiply-adds a second on all cores: the better of NumPy's BLAS and PyTorch's."""
-    square = np.random.default_rng(0).random((2048, 2048), np.float32)
-    return max(2048**3 / seconds(lambda a=a: a @ a) for a in (square, torch.from_numpy(square)))
+class Calibration(quantization.CalibrationDataReader):
+    def __init__(self, pixels):
+        self.batches = iter([{"x": pixels}])
+
+    def get_next(self):
+        return next(self.batches, None)
 
 
-def peer_session(pixels, classes, count):
-    graph, options = io.BytesIO(), onnxruntime.SessionOptions()
-    network, names = Peer(pixels, classes).eval(), {"input_names": ["x"], "dynamic_axes": {"x": {0: "count"}}}
-    torch.onnx.export(network, (torch.tensor(pixels[:1]),), graph, dynamo=False, **names)
-    options.intra_op_num_threads = count
-    return onnxruntime.InferenceSession(graph.getvalue(), options)
+def peer_sessions(pixels, classes, count):
+    """In float32 and in int8, on this many threads."""
+    with tempfile.TemporaryDirectory() as folder:
+        real, small = Path(folder, "float32.onnx"), Path(folder, "int8.onnx")
+        network, names = Peer(pixels, classes).eval(), {"input_names": ["x"], "dynamic_axes": {"x": {0: "count"}}}
+        torch.onnx.export(network, (torch.tensor(pixels[:1]),), real, dynamo=False, **names)
+        quantization.quantize_static(
+            real, small, Calibration(pixels[:50]), activation_type=quantization.QuantType.QUInt8
+        )
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = count
+        return [onnxruntime.InferenceSession(path, options) for path in (real, small)]
 
 
-def measured(path, gemm):
+def measured(path):
     classifier = pixhop.load(path)
-    model, cores = classifier.model_, threads.count()
+    model, classes = classifier.model_, len(classifier.classes_)
     pixels = np.random.default_rng(0).integers(256, size=(10_000, *model.preparation.shape), dtype=np.uint8)
-    with threads.limited(1):
-        serial = seconds(lambda: model.features(pixels[:4000]))
-    parallel = seconds(lambda: model.features(pixels[:4000]))
-    extraction = model.macs - sum(affine.weights.size for affine in model.head.rounds[0].affines)
-    row = [path.stem, f"{4000 * extraction / parallel / gemm:.0%}", f"{serial / parallel:.2f}"]
-    ours = seconds(lambda: classifier.predict_proba(pixels[:1]), 500)
-    for count in 1, cores:
-        session = peer_session(pixels, len(model.head.classes), count)
-        theirs = seconds(lambda session=session: session.run(None, {"x": pixels[:1]}), 500)
-        row.append(f"{ours * 1e6:.0f} / {theirs * 1e6:.0f}")
+    small = np.ascontiguousarray(pixels[:, :32, :32])
+    one = [seconds(partial(session.run, None, {"x": small[:1]}), 300) for session in peer_sessions(small, classes, 1)]
     # The peer is quickest on batches that stay in the cache.
-    theirs = seconds(lambda: [session.run(None, {"x": batch}) for batch in np.split(pixels, 200)], turns=1)
-    return [*row, f"{seconds(lambda: classifier.predict_proba(pixels), turns=1):.2f} / {theirs:.2f}"]
+    many = [
+        seconds(lambda session=session: [session.run(None, {"x": batch}) for batch in np.split(small, 200)], turns=1)
+        for session in peer_sessions(small, classes, threads.count())
+    ]
+    ours = (
+        seconds(partial(classifier.predict_proba, pixels[:1]), 300),
+        seconds(partial(classifier.predict_proba, pixels), turns=1),
+    )
+    return [
+        path.stem,
+        " / ".join(f"{each * 1e6:.0f}" for each in (ours[0], *one)),
+        f"{min(one) / ours[0]:.2f}",
+        " / ".join(f"{each:.2f}" for each in (ours[1], *many)),
+        f"{min(many) / ours[1]:.2f}",
+    ]
 
 
 def command_seconds(*arguments):
@@ -78,10 +93,9 @@ def command_seconds(*arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", type=Path, nargs="+")
-    models, gemm = parser.parse_args().models, gemm_rate()
-    title = f"GEMM: {2 * gemm / 1e9:.0f} GFLOP/s. Pairs are pixhop / peer."
-    header = ["model", "extraction, of GEMM", "threads' gain", "one picture, µs", "with the peer on all cores"]
-    print_table(title, [*header, "10,000, s"], [measured(path, gemm) for path in models])
+    models = parser.parse_args().models
+    header = ["model", "one picture on one thread, µs", "speed-up", "10,000 on all threads, s", "speed-up"]
+    print_table("Times are pixhop / the peer in float32 / in int8.", header, list(map(measured, models)))
     with tempfile.TemporaryDirectory() as folder:
         Image.radial_gradient("L").save(picture := Path(folder, "one.png"))
         print(f"pixhop predict on one file: {command_seconds('predict', models[0], picture):.2f} s")

@@ -1,157 +1,118 @@
-"""Accuracy against training time: the presets, the CNN peer, PCA + SVM and the paper's best system.
+"""Accuracy against training time: the presets, and the CNN peer with half, all and twice the default's time.
 
     python benchmarks/training.py DATA_FOLDER --figure docs/figures/accuracy-against-time.png
 
-Contenders take turns, each run in a process of its own, and finished runs are remembered in --work. Times run from
-pictures in memory to a finished model, without imports and with the kernels cached.
+Contenders take turns, and finished runs are remembered in --work. Times run from pictures in memory to a finished
+model, without imports and with the kernels cached.
 """
 
 import argparse
 import json
-import resource
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from functools import cache
+from itertools import product
 from pathlib import Path
-from statistics import mean
 
 import numpy as np
 from remembered import print_table
 
+from pixhop import inference
 from pixhop.data.loading import load_dataset
 from pixhop.files import write_text
-from pixhop.model.file import load_model, save
-from pixhop.model.preparation import Preparation
-from pixhop.options import Options
+from pixhop.learn.pipeline import import_libraries, train
+from pixhop.model.file import save
+from pixhop.options import Options, paper_set_named
 
-PEER_EPOCHS = {"mnist": 1, "fashion-mnist": 2, "cifar-10": 3, "meter-digits": 40, "omniglot": 40, "eurosat": 40}
-PEER_MIRRORS = {"cifar-10", "eurosat"}
-CONTENDERS = ("default", "peer", "fast", "accurate", "peer-resized", "pca-svm", "paper")
-REPEATED = ("default", "peer")  # the others get the first seed only
-
-
-def run(contender, folder, seed, work):
-    """Fit once, and score on the test split."""
-    data = load_dataset(str(folder))
-    height, width, channels = data.train.inputs.shape
-    preparation = Preparation(height=min(height, 32), width=min(width, 32), channels=channels)
-    if contender == "peer-resized":
-        usual, preparation = preparation, load_model(work / f"{folder.name}-default-0.pixhop").preparation
-        if preparation.shape[:2] == usual.shape[:2]:
-            return None
-    if contender.startswith("peer"):
-        fit = peer(data, preparation, seed)
-    elif contender == "pca-svm":
-        fit = pca_svm(data, preparation)
-    else:
-        fit = preset(data, contender, seed, work / f"{folder.name}-{contender}-{seed}.pixhop")
-    start = time.perf_counter()
-    score = fit()
-    seconds, probabilities = time.perf_counter() - start, score()
-    right = probabilities.argmax(axis=1) == data.test.labels
-    return {
-        "accuracy": right.mean(),
-        "seconds": seconds,
-        "calibration_error": calibration_error(probabilities.max(axis=1), right),
-        "gib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
-    }
+SETS = ("mnist", "fashion-mnist", "cifar-10", "meter-digits", "omniglot", "eurosat", "flowers", "trashnet")
+PEER_MIRRORS = {"cifar-10", "eurosat", "flowers", "trashnet"}
+PEER_TIMES = {"peer-half": 0.5, "peer-same": 1, "peer-twice": 2}  # of the default's, with the same seed
+CONTENDERS = ("default", "peer-twice", "peer-same", "peer-half", "fast", "accurate", "paper")
 
 
-def preset(data, name, seed, path):
-    from pixhop.learn.pipeline import import_libraries, train
-
-    options = Options(preset=name, seed=seed, paper_set=data.name)
+def run_preset(data, preset, seed, path):
+    options = Options(preset=preset, seed=seed, paper_set=paper_set_named(data.name) if preset == "paper" else None)
     import_libraries(options)
-
-    def score(model):
-        save(model, path)
-        return model(data.test.inputs.prepared(model.preparation))
-
-    def fit():
-        model = train(data.train, data.classes, options).model
-        return lambda: score(model)
-
-    return fit
+    start = time.perf_counter()
+    model = train(data.train, data.classes, options).model
+    seconds = time.perf_counter() - start
+    save(model, path)
+    return inference.outputs(model, data.test.inputs).argmax(axis=1), seconds
 
 
-def peer(data, preparation, seed):
+def run_peer(data, seconds, seed):
+    """At 32 pixels a side, or the pictures' own size if they are all smaller."""
     import torch
     from cnn_peer import Peer
 
     torch.manual_seed(seed)
-    pixels = data.train.inputs.prepared(preparation)
-    network = Peer(pixels[np.random.default_rng(0).permutation(len(pixels))], len(data.classes))
-    torch.optim.SGD(network.parameters())  # the first optimiser sets off more imports
-
-    def fit():
-        network.fit(pixels, data.train.labels, PEER_EPOCHS[data.name], data.name in PEER_MIRRORS)
-        return lambda: network(data.test.inputs.prepared(preparation))
-
-    return fit
+    height, width, _ = data.train.inputs.shape
+    preparation = data.train.inputs.preparation(*((height, width) if max(height, width) < 32 else (32, 32)))
+    order = np.random.default_rng(0).permutation(len(data.train))
+    pixels, labels = data.train.inputs.prepared(preparation)[order], data.train.labels[order]
+    Peer(pixels, len(data.classes)).fit(pixels, labels, 0.1)  # sets off imports and PyTorch's own compiling
+    peer = Peer(pixels, len(data.classes)).fit(pixels, labels, seconds, data.name in PEER_MIRRORS)
+    return peer.outputs(data.test.inputs.prepared(preparation)).argmax(axis=1), seconds
 
 
-def pca_svm(data, preparation):
-    """50 components and an RBF kernel, on at most 20,000 pictures, as the SVM's time is quadratic."""
-    from sklearn.decomposition import PCA
-    from sklearn.pipeline import make_pipeline
-    from sklearn.svm import SVC
-
-    def table(split):
-        return split.inputs.prepared(preparation).reshape(len(split), -1) / np.float32(255)
-
-    sample = data.train.take(np.random.default_rng(0).permutation(len(data.train))[:20_000])
-    rows = table(sample)
-
-    def fit():
-        model = make_pipeline(PCA(50, random_state=0), SVC(C=10)).fit(rows, sample.labels)
-        return lambda: np.eye(len(data.classes))[model.predict(table(data.test))]
-
-    return fit
+def run(contender, data, seed, work):
+    if contender in PEER_TIMES:
+        ours = json.loads((work / f"{data.name}-default-{seed}.json").read_text())["seconds"]
+        answers, seconds = run_peer(data, PEER_TIMES[contender] * ours, seed)
+    else:
+        warm_up()
+        answers, seconds = run_preset(data, contender, seed, work / f"{data.name}-{contender}-{seed}.pixhop")
+    return {"accuracy": 100 * np.mean(answers == data.test.labels), "seconds": seconds, "pictures": len(answers)}
 
 
-def calibration_error(confidences, right, bins=15):
-    which = np.minimum((confidences * bins).astype(int), bins - 1)
-    return float(np.abs(np.bincount(which, confidences - right)).sum() / len(right))
+@cache
+def warm_up():
+    """Loads the kernels."""
+    digits = load_dataset("digits")
+    train(digits.train.take(slice(200)), digits.classes, Options(preset="fast", size=(32, 32)))
 
 
 def summary(work):
-    """For each set and contender, the means over its finished seeds."""
+    """For each set and contender, the means over its finished seeds, and the standard error that the test split has."""
     means = {}
-    for name in PEER_EPOCHS:
-        for contender in CONTENDERS:
-            runs = [json.loads(path.read_text()) for path in work.glob(f"{name}-{contender}-[0-9].json")]
-            if runs and runs[0]:
-                means[name, contender] = {key: mean(run[key] for run in runs) for key in runs[0]} | {"runs": len(runs)}
+    for name, contender in product(SETS, CONTENDERS):
+        if runs := [json.loads(path.read_text()) for path in work.glob(f"{name}-{contender}-[0-9].json")]:
+            row = {key: np.mean([run[key] for run in runs]) for key in runs[0]}
+            error = np.sqrt(row["accuracy"] * (100 - row["accuracy"]) / row["pictures"])
+            means[name, contender] = row | {
+                "runs": len(runs),
+                "error": error,
+                "each": [run["accuracy"] for run in runs],
+            }
     return means
 
 
 def draw(means, path):
     from matplotlib.figure import Figure
-    from matplotlib.ticker import NullFormatter, ScalarFormatter
+    from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
-    figure = Figure(figsize=(10, 5.6), layout="constrained")
-    others = {
-        "peer": ("CNN peer", "s", "C3"),
-        "peer-resized": ("CNN peer at our size", "D", "C1"),
-        "pca-svm": ("PCA + SVM", "^", "C7"),
-        "paper": ("the LNT paper's system", "v", "C2"),
-    }
-    for axes, name in zip(figure.subplots(2, 3).flat, PEER_EPOCHS, strict=True):
-        points = {who: (row["seconds"], 100 * row["accuracy"]) for (own, who), row in means.items() if own == name}
-        ours = {who: points[who] for who in ("fast", "default", "accurate") if who in points}
-        axes.plot(*zip(*ours.values(), strict=True), "o-", color="C0", label="pixhop")
-        for who, point in ours.items():
-            axes.annotate(who, point, (0, 6), textcoords="offset points", ha="center", color="C0", fontsize=8)
-        for who in others.keys() & points.keys():
-            axes.plot(*points[who], others[who][1], color=others[who][2], label=others[who][0])
+    figure = Figure(figsize=(11, 5.4), layout="constrained")
+    curves = {"pixhop": (("fast", "default", "accurate"), "C0", "o"), "CNN peer": (PEER_TIMES, "C3", "s")}
+    for axes, name in zip(figure.subplots(2, 4).flat, SETS, strict=True):
+        for label, (contenders, colour, marker) in curves.items():
+            points = {
+                who: (means[name, who]["seconds"], means[name, who]["accuracy"])
+                for who in contenders
+                if (name, who) in means
+            }
+            axes.plot(*zip(*points.values(), strict=True), marker=marker, color=colour, label=label)
+            for who in points.keys() - PEER_TIMES:
+                axes.annotate(
+                    who, points[who], (0, 6), textcoords="offset points", ha="center", color=colour, fontsize=8
+                )
         axes.set(title=name, xscale="log")
-        axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
-        axes.margins(0.15)
-        axes.grid(alpha=0.25, which="both")
+        axes.xaxis.set(
+            major_locator=LogLocator(subs=(1, 3)), major_formatter=ScalarFormatter(), minor_formatter=NullFormatter()
+        )
+        axes.margins(0.17)
+        axes.grid(alpha=0.25)
     figure.supxlabel("training time, seconds")
     figure.supylabel("test accuracy, %")
-    legend = {line.get_label(): line for axes in figure.axes for line in axes.lines}
-    figure.legend(handles=[legend[label] for label in sorted(legend)], loc="outside upper center", ncols=5)
+    figure.legend(handles=list(figure.axes[0].lines), loc="outside upper center", ncols=2)
     figure.savefig(path, dpi=100)
 
 
@@ -159,31 +120,30 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="holds a folder for each set")
     parser.add_argument("--work", type=Path, default=Path("benchmarks/work/training"))
-    parser.add_argument("--sets", nargs="*", default=list(PEER_EPOCHS), choices=PEER_EPOCHS)
-    parser.add_argument("--contenders", nargs="*", default=CONTENDERS, choices=CONTENDERS)
+    parser.add_argument("--sets", nargs="*", default=SETS, choices=SETS)
+    parser.add_argument("--contenders", nargs="*", default=CONTENDERS[:-1], choices=CONTENDERS)
     parser.add_argument("--seeds", nargs="*", type=int, default=[0, 1, 2])
     parser.add_argument("--figure", type=Path)
     asked = parser.parse_args()
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as process:
-        for name, seed, contender in ((n, s, c) for n in asked.sets for s in asked.seeds for c in asked.contenders):
-            path = asked.work / f"{name}-{contender}-{seed}.json"
-            if not path.exists() and (contender in REPEATED or seed == 0):
-                result = process.submit(run, contender, asked.data / name, seed, asked.work).result()
-                write_text(path, json.dumps(result))
+    for name in asked.sets:
+        data = None
+        for seed, contender in product(asked.seeds, asked.contenders):
+            if not (path := asked.work / f"{name}-{contender}-{seed}.json").exists():
+                data = data or load_dataset(asked.data / name)
+                time.sleep(0.2)  # PyTorch's threads spin for a while after their last task
+                write_text(path, json.dumps(run(contender, data, seed, asked.work)))
     means = summary(asked.work)
     rows = [
         [
             *key,
-            row["runs"],
-            f"{100 * row['accuracy']:.2f}",
+            f"{row['accuracy']:.2f}",
+            f"{row['error']:.2f}",
             f"{row['seconds']:.1f}",
-            f"{row['seconds'] / means[key[0], 'peer']['seconds']:.2f}" if (key[0], "peer") in means else "",
-            f"{row['calibration_error']:.3f}",
-            f"{row['gib']:.1f}",
+            " ".join(f"{each:.2f}" for each in row["each"]),
         ]
         for key, row in means.items()
     ]
-    print_table("Training", ["set", "contender", "runs", "accuracy", "seconds", "of the peer's", "ECE", "GiB"], rows)
+    print_table("Training", ["set", "contender", "accuracy", "standard error", "seconds", "each seed"], rows)
     if asked.figure:
         draw(means, asked.figure)
 
