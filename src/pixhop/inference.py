@@ -20,8 +20,13 @@ _SLICE_FEATURES = 1 << 24
 _MAX_MAGNITUDE = 1e15  # squares of it still add up in float32
 
 
-def outputs(model: Model, inputs: Inputs, cluster: dask_cluster.Cluster | None = None) -> Array:
-    return _joined(in_slices(model, model, inputs, cluster), len(inputs))
+def outputs(
+    model: Model,
+    inputs: Inputs,
+    cluster: dask_cluster.Cluster | None = None,
+    function: Callable[[Model, Array], Array] = Model.__call__,
+) -> Array:
+    return _joined(in_slices(partial(function, model), model, inputs, cluster), len(inputs))
 
 
 def features(model: Model, inputs: Inputs) -> Array:

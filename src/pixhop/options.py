@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias, get_args
 
 from pixhop.errors import is_count, require
 
+TaskName: TypeAlias = Literal["classify", "anomaly", "regression"]
 Preset: TypeAlias = Literal["fast", "default", "accurate", "tiny", "paper"]
 LntKind: TypeAlias = Literal["none", "basic", "low-rank"]
 PaperSet: TypeAlias = Literal["mnist", "fashion-mnist", "cifar-10", "other"]
@@ -15,6 +16,7 @@ Variation: TypeAlias = Literal["exposure", "colour", "mirror", "rotation"]
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    task: TaskName | None = None  # None classifies, unless the labels look like another task's
     preset: Preset = "default"
     size: tuple[int, int] | None = None  # height and width; None leaves it to the data
     crop: bool = False
@@ -29,6 +31,7 @@ class Options:
     paper_set: PaperSet | None = None  # whose settings to take from the paper's tables
 
     def __post_init__(self) -> None:
+        require(self.task in (None, *get_args(TaskName)), f"the task must be one of {', '.join(get_args(TaskName))}")
         require(self.preset in get_args(Preset), f"the preset must be one of {', '.join(get_args(Preset))}")
         require(self.lnt in (None, *get_args(LntKind)), f"lnt must be one of {', '.join(get_args(LntKind))}")
         require(self.rounds in (None, 1, 2), "rounds must be 1 or 2")

@@ -3,13 +3,8 @@
 import os
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pixhop.errors import require
-
-if TYPE_CHECKING:
-    from pixhop.model.heads.classifier import Classifier
-    from pixhop.model.model import Model
 
 _OUR_SUFFIXES = {".pixhop", ".html", ".onnx", ".npz"}
 
@@ -27,14 +22,3 @@ def check_output(path: Path | None, *inputs: str | Path | None) -> None:
         tempfile.TemporaryFile(dir=next(folder for folder in target.parents if folder.exists())).close()
     except OSError as error:
         raise OSError(error.errno, error.strerror, os.fspath(path)) from error
-
-
-def load_classifier(path: Path) -> "Model[Classifier]":
-    from pixhop.model.file import load_model
-
-    model = load_model(path)
-    require(
-        model.head.task == "classifier",
-        f"{path}: this is a {model.head.task}, and it takes a classifier to label pictures",
-    )
-    return model

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pixhop.cli.options import Json, LabelColumn, ModelFile, Threads, wrong_call
-from pixhop.cli.output import show, warn
+from pixhop.cli.output import show
 from pixhop.cli.paths import check_output
+from pixhop.cli.tasks import task_of
 from pixhop.errors import PixhopError, require
 from pixhop.export.names import DEFAULT_NAME, Target, check_name
-from pixhop.report.wording import percent, size
+from pixhop.report.wording import size
 
 if TYPE_CHECKING:
-    from pixhop.data.dataset import Split
     from pixhop.export.verification import Verification
     from pixhop.model.model import Model
 
@@ -49,7 +49,8 @@ def command(
     require(can_export(model), f"{model_file}: this is a {model.head.task}, which cannot be exported")
     if to == "onnx":
         check_output(output, model_file, data)
-    split = _pictures(model, data, label_column) if data else None
+    task = task_of(model, model_file)
+    split = task.verification_split(model, data, label_column) if data else None
     facts, lines = _write_onnx(model, output, name) if to == "onnx" else _write_c(model, output, name, to)
     result = {"to": to, "output": output, **facts}
     if split is None:
@@ -61,33 +62,12 @@ def command(
     sources = output / "src" if to == "arduino" else output
     with onnx_runner(model, output) if to == "onnx" else c_runner(model, sources, name) as run:
         verification = verify(model, split.inputs, run)
-    facts, findings = _findings(verification, split)
-    show(result | facts, as_json, lines + findings)
+    own, findings = task.verified(verification, split)
+    facts, more = _findings(verification)
+    show(result | facts | own, as_json, lines + findings + more)
     if facts["mismatches"]:
         first = split.inputs.names[verification.mismatched.argmax()]
         raise PixhopError(f"{output}: it differs from the model by more than rounding, first on {first}")
-
-
-def _pictures(model: "Model", data: str, label_column: str | None) -> "Split":
-    """With labels in the model's numbering. Every picture is compared, and -1 marks those that are not to be scored."""
-    from dataclasses import replace
-
-    import numpy as np
-
-    from pixhop.data.dataset import class_numbers
-    from pixhop.data.learned import is_set_aside, scorable
-    from pixhop.data.loading import load_dataset
-
-    dataset = load_dataset(data, label_column=label_column)
-    warn(*dataset.problems)
-    split = dataset.test or dataset.validation or dataset.train
-    require(split, f"{data}: there are no pictures to verify on")
-    if split.labels is None:
-        return split
-    rows, left_out = scorable(split, model.learned, split is not dataset.train or is_set_aside(data, "labelled"))
-    labels = class_numbers(dataset.classes, model.head.classes)[split.labels]
-    warn(*(each.summary for each in left_out))
-    return replace(split, labels=np.where(rows, labels, -1))
 
 
 def _write_c(model: "Model", folder: Path, name: str, to: Target) -> tuple[dict[str, Any], list[str]]:
@@ -116,31 +96,16 @@ def _write_onnx(model: "Model", path: Path, name: str) -> tuple[dict[str, Any], 
     return {"file_bytes": len(content)}, [f"Wrote {path}, {size(len(content))}"]
 
 
-def _findings(verification: "Verification", split: "Split") -> tuple[dict[str, Any], list[str]]:
-    mismatches, same = int(verification.mismatched.sum()), int((verification.labels == verification.expected).sum())
-    accuracy = python_accuracy = None
-    lines = [f"It gives Python's label for {same:,} of {len(split):,} pictures ({percent(verification.agreement, 2)})"]
-    if verification.explained:
-        lines.append(f"Rounding at a threshold or a tie explains the other label of {verification.explained:,}")
-    if mismatches:
-        lines.append(f"Nothing explains the answers for {mismatches:,}")
-    if split.labels is not None and (known := split.labels >= 0).any():
-        accuracy, python_accuracy = (
-            float((labels == split.labels)[known].mean()) for labels in (verification.labels, verification.expected)
-        )
-        lines.append(
-            f"Accuracy {percent(accuracy, 2)} on {known.sum():,} of them, and {percent(python_accuracy, 2)} in Python"
-        )
+def _findings(verification: "Verification") -> tuple[dict[str, Any], list[str]]:
+    mismatches = int(verification.mismatched.sum())
+    lines = [f"Nothing explains the answers for {mismatches:,}"] if mismatches else []
     lines.append(f"A picture takes {verification.seconds * 1e6:,.0f} microseconds on one core of this machine")
     facts = {
-        "n_test": len(split),
+        "n_test": len(verification.labels),
         "agreement": verification.agreement,
         "explained": verification.explained,
         "mismatches": mismatches,
         "largest_difference": verification.differences.max(),
-        "n_scored": 0 if split.labels is None else (split.labels >= 0).sum(),
-        "accuracy": accuracy,
-        "python_accuracy": python_accuracy,
         "latency_seconds": verification.seconds,
     }
     return facts, lines

@@ -12,11 +12,13 @@ import typer
 from pixhop import dask_cluster, dask_connection
 from pixhop.cli.options import Dask, Json, ModelFile, Threads
 from pixhop.cli.output import complain, printable, show, start_csv
-from pixhop.cli.paths import check_output, load_classifier
+from pixhop.cli.paths import check_output
+from pixhop.cli.tasks import task_of
 from pixhop.spreadsheet import csv_text
 
 if TYPE_CHECKING:
-    from pixhop.arrays import Floats, Pixels
+    from pixhop.arrays import Array, Pixels
+    from pixhop.cli.tasks.base import Task
     from pixhop.data.pictures import Pictures
     from pixhop.model.model import Model
 
@@ -26,7 +28,7 @@ _EXPLANATION = ".why.png"
 
 
 class _Predictions(NamedTuple):
-    probabilities: "Floats"
+    outputs: "Array"
     errors: dict[int, str]  # by row: why that picture cannot be used
     pixels: "Pixels | None"
 
@@ -48,20 +50,24 @@ def command(
     threads: Threads = None,
     dask: Dask = None,
 ) -> None:
-    """Label pictures, one a line.
+    """Give the model's answer for each picture, one a line.
 
     A picture that cannot be read gets a row with its error. The rest go on, and the exit code is 1.
     """
     if as_csv and as_json:
         raise typer.BadParameter("give --csv or --json, not both")
-    model, failed = load_classifier(model_file), False
+
+    from pixhop.model.file import load_model
+
+    model = load_model(model_file)
+    task, failed = task_of(model, model_file), False
     if explain:
         check_output(explain / _EXPLANATION)
     cluster = context.with_resource(dask_connection.connected(dask))
-    columns = ["path", "label", "confidence", "error", *(["explanation"] if explain else [])]
+    columns = ["path", *task.columns, "error", *(["explanation"] if explain else [])]
     if as_csv:
         start_csv()
-    for number, row in enumerate(_rows(model, paths, min_confidence, explain, cluster)):
+    for number, row in enumerate(_rows(task, model, paths, min_confidence, explain, cluster)):
         if "error" in row:
             failed = True
             complain("error", f"{row['path']}: {row['error']}")
@@ -71,47 +77,48 @@ def command(
         elif as_json:
             show(row, as_json, ())
         else:
-            answer = ("error", row["error"]) if "error" in row else (row["label"], f"{row['confidence']:.3f}")
+            answer = ("error", row["error"]) if "error" in row else task.cells(row)
             print(*map(printable, (row["path"], *answer)), sep="\t")
     if failed:
         raise typer.Exit(1)
 
 
 def _rows(
-    model: "Model", paths: list[str], min_confidence: float, explain: Path | None, cluster: dask_cluster.Cluster | None
+    task: "Task",
+    model: "Model",
+    paths: list[str],
+    min_confidence: float,
+    explain: Path | None,
+    cluster: dask_cluster.Cluster | None,
 ) -> Iterator[Row]:
     from pixhop.data.streaming import chunks
-    from pixhop.report.explain import write_explanation
 
     assert model.preparation
     numbers, given = count(1), set(map(Path, paths))
     inputs = {path.resolve() for path in given if explain}
     asked, named = tee(chunks(paths, model.preparation))
-    answers = dask_cluster.each(partial(_answers, model, bool(explain)), asked, cluster)
+    answers = dask_cluster.each(partial(_answers, task, model, bool(explain)), asked, cluster)
     for pictures, (table, errors, pixels) in zip(named, answers, strict=True):
-        for at, (name, probabilities) in enumerate(zip(pictures.names, table, strict=True)):
+        for at, (name, outputs) in enumerate(zip(pictures.names, table, strict=True)):
             if name.endswith(_EXPLANATION) and Path(name) not in given:
                 continue
             if at in errors:
-                yield {"path": name, "label": None, "confidence": None, "error": errors[at]}
+                yield {"path": name, **dict.fromkeys(task.columns), "error": errors[at]}
                 continue
-            label, confidence = model.head.classes[probabilities.argmax()], round(float(probabilities.max()), 7)
-            row: Row = {"path": name, "label": label, "confidence": confidence}
-            if confidence < min_confidence:
-                row.update(label="unsure", guess=label)
+            row: Row = {"path": name, **task.answer(model, outputs, min_confidence)}
             if explain and pixels is not None:
                 candidates = (explain / _explanation_name(number, name) for number in numbers)
                 target = next(path for path in candidates if not path.is_symlink() and path.resolve() not in inputs)
-                write_explanation(target, model, pixels[at])
+                task.explain(target, model, pictures.take([at]), pixels[at])
                 row["explanation"] = str(target)
             yield row
 
 
-def _answers(model: "Model", with_pixels: bool, pictures: "Pictures") -> _Predictions:
+def _answers(task: "Task", model: "Model", with_pixels: bool, pictures: "Pictures") -> _Predictions:
     assert model.preparation
     pixels, damaged = pictures.salvaged(model.preparation)
     errors = {row: error.cause for row, error in damaged.items()}
-    return _Predictions(model(pixels), errors, pixels if with_pixels else None)
+    return _Predictions(task.outputs(model, pixels), errors, pixels if with_pixels else None)
 
 
 def _explanation_name(number: int, name: str) -> str:

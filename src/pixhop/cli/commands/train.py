@@ -25,12 +25,10 @@ from pixhop.cli.options import (
     parse_size,
     wrong_call,
 )
-from pixhop.cli.output import show, table, warn
+from pixhop.cli.output import warn
 from pixhop.cli.paths import check_output
-from pixhop.errors import require
-from pixhop.options import LntKind, Options, PaperSet, Preset, paper_set_named, variations
-
-_MOST_CLASSES_SHOWN = 20
+from pixhop.cli.tasks import task_named
+from pixhop.options import LntKind, Options, PaperSet, Preset, TaskName, paper_set_named, variations
 
 
 def command(
@@ -39,6 +37,9 @@ def command(
     output: Annotated[
         Path | None,
         typer.Option("-o", "--output", metavar="MODEL", help="Where to save the model; NAME.pixhop by default."),
+    ] = None,
+    task_name: Annotated[
+        TaskName | None, typer.Option("--task", help="Name a class (the default), find a defect, or read a number.")
     ] = None,
     test: Test = None,
     preset: Annotated[Preset, typer.Option(help="What to favour: time, accuracy, size, or the LNT paper.")] = "default",
@@ -78,74 +79,51 @@ def command(
     ] = None,
     dask: Dask = None,
 ) -> None:
-    """Train a classifier, score it and save it.
+    """Train a model, score it and save it.
 
     It is scored on --test, or else on DATA's test split, its validation split, or a fifth that is held out.
     Those pictures never influence training. If the fifth leaves a class too small to score, it cross-validates.
     """
     with wrong_call():
         options = Options(
-            preset=preset, size=parse_size(size), crop=crop, seed=seed,
+            task=task_name, preset=preset, size=parse_size(size), crop=crop, seed=seed,
             max_flash=max_flash, max_ram=max_ram, max_instructions=max_instructions, vary=variations(vary),
             rounds=rounds, lnt=lnt, paper_set=paper_set,
         )  # fmt: skip
     check_output(output, *data, test)
 
+    from pixhop.cli.tasks.base import Training
     from pixhop.data.loading import load_dataset
     from pixhop.data.pictures import KEPT_BYTES
-    from pixhop.data.splitting import further_folds, roles
-    from pixhop.learn.pipeline import import_libraries, train
+    from pixhop.learn.pipeline import import_libraries
     from pixhop.model.file import save
-    from pixhop.report.scores import Score, class_rows
     from pixhop.sources.spilling import resident_bytes
 
     check_output(report, *data, test, output)
     cluster = context.with_resource(dask_connection.connected(dask, memory))
     kept_bytes = min(KEPT_BYTES, memory // 16) if memory else KEPT_BYTES
-    dataset = load_dataset(
-        *data, test=test, group_by=group_by, label_column=label_column, kept_bytes=kept_bytes, cluster=cluster
+    load = partial(
+        load_dataset, test=test, group_by=group_by, label_column=label_column, kept_bytes=kept_bytes, cluster=cluster
     )
+    task = task_named(task_name or "classify")
+    dataset = task.read(load, data, options)
     if output is None:
         output = Path(f"{dataset.name}.pixhop")
         check_output(output, *data, test, report)
     warn(*dataset.problems)
-    require(dataset.classes, f"{data[0]}: the pictures have no labels: put each class in a folder of its own")
-    counts = dataset.class_counts()
-    found = ", ".join(f"{name} ({count:,})" for name, count in counts.items())
-    require(len(counts) > 1, f"{data[0]}: there is only one class, {found}, and training needs two or more")
-    training, validation, scored, part = roles(dataset, seed)
+    roles = task.roles(dataset, data[0], options)
 
     import_libraries(options)
     if preset == "paper":
         options = replace(options, paper_set=paper_set or paper_set_named(dataset.name))
     options = replace(options, memory=memory and max(memory - resident_bytes(), 1))
-    fit = partial(train, classes=dataset.classes, options=options, validation=validation, cluster=cluster)
+    training = Training(dataset, roles, options, cluster)
     start = time.perf_counter()
-    trained = fit(training)
+    trained = task.fit(training, roles.train)
     seconds = time.perf_counter() - start
     save(trained.model, output)
 
-    score = Score.of(trained.model, scored, part, cluster)
-    if part == "held-out":
-        score = score.cross_validated(further_folds(dataset.train, seed, seconds), fit, cluster)
-    warn(*score.problems)
-    problems, classes = dataset.problems + score.problems, score.evaluation.by_class
-    result = {"train_seconds": seconds, "class_counts": counts, "n_train": len(training), "model": output}
-    lines = [
-        f"Classes: {found}",
-        f"Trained on {len(training):,} pictures of {len(classes):,} classes in {seconds:.1f} s",
-        *([f"The {_MOST_CLASSES_SHOWN} lowest recalls:"] if len(classes) > _MOST_CLASSES_SHOWN else []),
-        *table(class_rows(score.evaluation.worst_first[:_MOST_CLASSES_SHOWN])),
-        *score.lines(),
-        *(["Only names that a person gave were scored"] if part == "held-out" and dataset.train.guessed.any() else []),
-        f"Saved {output}",
-    ]
-    if report:
-        from pixhop.report.classifier import Findings, write_report
-
-        findings = Findings(
-            name=dataset.name, score=score, train=training, problems=problems, history=trained.history, seed=seed
-        )
-        write_report(report, findings)
-        lines.append(f"Wrote {report}")
-    show({**score.summary(), **result, "problems": [vars(each) for each in problems]}, as_json, lines)
+    outcome = task.score(training, trained, seconds)
+    outcome.facts.update(train_seconds=seconds, n_train=len(roles.train), model=output)
+    outcome.lines.append(f"Saved {output}")
+    outcome.show(report, as_json, dataset.problems)
