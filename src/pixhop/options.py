@@ -1,5 +1,6 @@
 """What a user can ask of training. Light to import, as --help reads it."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ Variation: TypeAlias = Literal["exposure", "colour", "mirror", "rotation"]
 class Options:
     task: TaskName | None = None  # None classifies, unless the labels look like another task's
     preset: Preset = "default"
+    pretrained: bool | str | os.PathLike[str] = False  # start from the hub's network, or from this file of weights
     size: tuple[int, int] | None = None  # height and width; None leaves it to the data
     crop: bool = False
     seed: int = 0
@@ -42,6 +44,8 @@ class Options:
             self.preset != "paper" or not (self.max_flash or self.max_ram or self.max_instructions),
             "paper takes no budget",
         )
+        require(isinstance(self.pretrained, bool | str | os.PathLike), "pretrained is True, False or a file's path")
+        require(self.preset != "paper" or not self.pretrained, "paper learns its own filters, so it is not pretrained")
         require(self.preset != "paper" or self.vary is None, "paper cannot be told what may vary")
         require(
             self.max_instructions is None or is_count(self.max_instructions), "max_instructions is a number above zero"

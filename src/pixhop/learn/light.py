@@ -2,21 +2,26 @@
 
 import numpy as np
 
-from pixhop.arrays import Pixels
+from pixhop.arrays import Floats, Pixels
 from pixhop.kernels.integer import LARGEST, LEAST_LEVEL
 from pixhop.model.stages.normaliser import Ignored, Normaliser
 
 _CLIPPED = 0.001  # of the pixels, at each end
 
 
+def levels_of(pixels: Pixels, ignores: Ignored) -> Floats:
+    """What a normaliser divides these pictures by."""
+    if ignores == "nothing":
+        return np.full((len(pixels), 1, 1, 1), 255, np.float32)
+    values, axes = pixels.astype(np.float32), (1, 2) if ignores == "colour" else (1, 2, 3)
+    return ((values**2).sum(axes, keepdims=True) / values.sum(axes, keepdims=True).clip(1)).clip(LEAST_LEVEL / 16)
+
+
 def fit_normaliser(pixels: Pixels, ignores: Ignored) -> Normaliser:
     """The one that spreads these pictures over its 128 values, so that a faint texture loses nothing to them."""
-    values, axes = pixels.astype(np.float32), (1, 2) if ignores == "colour" else (1, 2, 3)
-    levels = (values**2).sum(axes, keepdims=True) / values.sum(axes, keepdims=True).clip(1)
-    relative = values / (255 if ignores == "nothing" else levels.clip(LEAST_LEVEL / 16))
+    levels = levels_of(pixels, ignores)
+    relative = pixels / levels
     low, high = np.quantile(relative.ravel()[:: relative.size // 200_000 | 1], [_CLIPPED, 1 - _CLIPPED])
     # At most one step for one of the pixels', which leaves room for a rare spot in pictures that are nearly flat.
-    gain = int(
-        np.clip(LARGEST / (high - low + 1e-9), 1, 255 if ignores == "nothing" else max(np.median(levels), LARGEST))
-    )
+    gain = int(np.clip(LARGEST / (high - low + 1e-9), 1, max(np.median(levels), LARGEST)))
     return Normaliser(ignores=ignores, gain=gain, offset=max(round(gain * (low + high) / 2 - LARGEST / 2), 0))

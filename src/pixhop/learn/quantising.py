@@ -11,23 +11,31 @@ from pixhop.model.heads.linear import IntegerAffine
 from pixhop.model.stages.integer_hop import MAX_SHIFT, MAX_SUM, IntegerHop, largest_sums
 
 
-def integer_hop(weights: Array, bias: Array, mean: Array, **fields: Any) -> IntegerHop:
+def integer_hop(
+    weights: Array, bias: Array, mean: Array, skip_weights: Array | None = None, **fields: Any
+) -> IntegerHop:
     """The hop whose shifted sums are nearest to `inputs · weights + bias`, and exact for a window at `mean`.
 
     Each output gets the largest shift at which its weights fit int8 and its sums cannot overflow, so no weight may be
-    larger than 127 to begin with.
+    larger than 127 to begin with. A depthwise hop's `mean` has a column for each channel.
     """
     columns, limit = weights.reshape(-1, len(bias)), MAX_SUM // fields.get("pool", 1) ** 2
     shifts = np.log2(LARGEST / (np.abs(columns).max(axis=0) + 1e-30)).clip(0, MAX_SHIFT).astype(np.uint8)
+    mean = mean.reshape(len(columns), -1)
     while True:
         rounded = np.rint(columns * 2.0**shifts).clip(-LARGEST, LARGEST)
-        offsets = np.rint((bias + mean @ columns) * 2.0**shifts - mean @ rounded)
-        overflows = (largest_sums(rounded, offsets.astype(np.int64)) >= limit) & (shifts > 0)
+        offsets = np.rint(bias * 2.0**shifts + (mean * (columns * 2.0**shifts - rounded)).sum(axis=0))
+        skips = np.rint((0 if skip_weights is None else skip_weights) * 2.0**shifts)
+        overflows = (largest_sums(rounded, offsets.astype(np.int64)) + LARGEST * np.abs(skips) >= limit) & (shifts > 0)
         if not overflows.any():
             break
         shifts -= overflows
     return IntegerHop(
-        weights=rounded.astype(np.int8).reshape(weights.shape), bias=offsets.astype(np.int32), shifts=shifts, **fields
+        weights=rounded.astype(np.int8).reshape(weights.shape),
+        bias=offsets.astype(np.int32),
+        shifts=shifts,
+        skip_weights=None if skip_weights is None else skips.astype(np.int32),
+        **fields,
     )
 
 

@@ -15,6 +15,7 @@ from pixhop.learn.presets import settings
 from pixhop.learn.presets.budget import Budget, best_within
 from pixhop.learn.presets.geometry import working_size
 from pixhop.learn.presets.layers import layers
+from pixhop.learn.presets.pretrained import pretrained_recipe
 from pixhop.learn.presets.probe import Profile, probe, sample_of
 from pixhop.learn.recipe import Recipe
 from pixhop.model.preparation import MAX_SIDE
@@ -24,6 +25,8 @@ _LIGHT_PICTURES = 200  # that the normaliser's range is taken from
 
 
 def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> Recipe:
+    if options.pretrained:
+        return pretrained_recipe(options, split)
     preset, count, pictures = settings.PRESETS[options.preset], len(split), split.inputs
     height, width = options.size or working_size(pictures.shape[0], pictures.shape[1], preset.side)
     preparation = pictures.preparation(height, width, options.crop)
