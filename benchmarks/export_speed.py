@@ -2,7 +2,8 @@
 
     python benchmarks/export_speed.py benchmarks/work/*-tiny.pixhop
 
-The network's weights are random, which its time does not depend on. The two take turns, and each reports its median.
+The network runs in float32 and in int8, and the faster of the two counts. Its weights are random, which its time does
+not depend on. All take turns, and each reports its median.
 """
 
 import argparse
@@ -10,10 +11,12 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
+from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
 
 from pixhop.export.c import c_files
 from pixhop.export.folder import write_folder
@@ -51,11 +54,22 @@ def resnet8() -> bytes:
     return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString()
 
 
-def peer_timer() -> Callable[[], float]:
+def quantised(network: bytes) -> bytes:
+    """By ONNX Runtime's own static quantisation, with unsigned activations, which are its fastest on x86."""
+    batches = iter([{"picture": np.random.default_rng(0).random((1, 3, 32, 32), np.float32)}])
+    reader = SimpleNamespace(get_next=lambda: next(batches, None))
+    with tempfile.TemporaryDirectory() as folder:
+        given, made = Path(folder, "float32.onnx"), Path(folder, "int8.onnx")
+        given.write_bytes(network)
+        quantize_static(given, made, reader, QuantFormat.QOperator, activation_type=QuantType.QUInt8)
+        return made.read_bytes()
+
+
+def peer_timer(network: bytes) -> Callable[[], float]:
     """Input and output are bound once, so that Python adds as little as it can to the peer's time."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(resnet8(), options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
     binding = session.io_binding()
     binding.bind_cpu_input("picture", np.random.default_rng(0).random((1, 3, 32, 32), np.float32))
     binding.bind_output(session.get_outputs()[0].name)
@@ -72,17 +86,18 @@ def peer_timer() -> Callable[[], float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", type=Path, nargs="+")
-    files, peer_seconds = parser.parse_args().models, peer_timer()
-    print("| Model | MACs | C, µs | ResNet-8, µs | Times as fast |\n|---|---:|---:|---:|---:|")
+    files, peers = parser.parse_args().models, [peer_timer(resnet8()), peer_timer(quantised(resnet8()))]
+    print("| Model | MACs | C, µs | ResNet-8 in float32 | in int8 | Times as fast |\n|---|---:|---:|---:|---:|---:|")
     for file in files:
         model = load_model(file)
         pixels = np.random.default_rng(0).integers(0, 256, (PICTURES, *model.preparation.shape), np.uint8)
         with tempfile.TemporaryDirectory() as folder:
             write_folder(Path(folder), c_files(model, "model"), "model")
             with c_runner(model, Path(folder), "model") as run:
-                turns = [(run(pixels).seconds, peer_seconds()) for _ in range(TURNS)]
-        ours, peer = np.median(turns, axis=0) / PICTURES * 1e6
-        print(f"| {file.stem} | {model.macs / 1e6:.2f} M | {ours:.0f} | {peer:.0f} | {peer / ours:.2f} |")
+                turns = [(run(pixels).seconds, *(seconds() for seconds in peers)) for _ in range(TURNS)]
+        ours, floats, integers = np.median(turns, axis=0) / PICTURES * 1e6
+        times = f"{ours:.0f} | {floats:.0f} | {integers:.0f} | {min(floats, integers) / ours:.2f}"
+        print(f"| {file.stem} | {model.macs / 1e6:.2f} M | {times} |")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,6 @@ session = onnxruntime.InferenceSession(model_file)
 metadata = session.get_modelmeta().custom_metadata_map
 classes, preparation = json.loads(metadata["classes"]), json.loads(metadata["preparation"])
 height, width, channels = (preparation[key] for key in ("height", "width", "channels"))
-resize = ImageOps.fit if preparation["crop"] else Image.Image.resize
 
 
 def read(path):
@@ -35,11 +34,33 @@ def read(path):
     opaque, alpha = Image.alpha_composite(Image.new("RGBA", layer.size, "white"), layer), layer.getchannel("A")
     if np.min(opaque) >= 240 and np.min(alpha) == 0:  # white strokes would vanish, so they are drawn in black
         opaque = ImageOps.invert(alpha) if np.any(alpha) else layer
-    return opaque.convert("L" if channels == 1 else "RGB")
+    return np.asarray(opaque.convert("RGB"))
+
+
+def kept(values):
+    """The region of interest, and then its middle if the model crops."""
+    left, top, across, down = preparation["roi"] or (0, 0, 1, 1)
+    rows, columns = np.array([top, top + down]) * len(values), np.array([left, left + across]) * values.shape[1]
+    values = values[slice(*(rows + 0.5).astype(int)), slice(*(columns + 0.5).astype(int))]
+    if not preparation["crop"]:
+        return values
+    h, w = values.shape[:2]
+    rows, columns = max(1, min(h, w * height // width)), max(1, min(w, h * width // height))
+    return values[(h - rows) // 2 :, (w - columns) // 2 :][:rows, :columns]
+
+
+def shares(n, m):
+    """How much each of n pixels weighs on each of m, by the rule in the model's metadata."""
+    distances = abs((2 * np.arange(n) + 1) * m - (2 * np.arange(m)[:, None] + 1) * n)
+    area = preparation["resize"] == "area"
+    weights = (max(n, m) + m - distances).clip(0, 2 * m) if area else (2 * max(n, m) - distances).clip(0)
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 for path in paths:
-    # Pillow's BILINEAR is within one level of the rule that the model was trained with.
-    pixels = np.asarray(resize(read(path), (width, height), Image.Resampling.BILINEAR))
-    ((probabilities,),) = session.run(None, {"pictures": pixels.reshape(1, height, width, channels)})
+    values = kept(read(path))
+    means = shares(len(values), height) @ values.transpose(2, 0, 1) @ shares(values.shape[1], width).T
+    picture = Image.fromarray((means.transpose(1, 2, 0) + 0.5).astype(np.uint8))
+    pixels = np.asarray(picture.convert("L" if channels == 1 else "RGB"))
+    ((probabilities,),) = session.run(["probabilities"], {"pictures": pixels.reshape(1, height, width, channels)})
     print(path, classes[probabilities.argmax()], f"{probabilities.max():.3f}", sep="\t")

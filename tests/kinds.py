@@ -8,6 +8,7 @@ import numpy as np
 from handmade import linear_model, two_round_model, weights, with_head
 from integers import INTEGER_KINDS, integer_model
 
+from pixhop.model import extraction
 from pixhop.model.affine import Affine, chained
 from pixhop.model.heads.cascade import Cascade, Round
 from pixhop.model.heads.classifier import entropy
@@ -16,6 +17,7 @@ from pixhop.model.model import Model
 from pixhop.model.preparation import Preparation, resized
 from pixhop.model.stages.hog import Hog
 from pixhop.model.stages.hop import Hop
+from pixhop.model.stages.normaliser import Normaliser
 from pixhop.model.trees import Trees
 
 
@@ -150,3 +152,26 @@ def with_twins(model):
 
     stages = (*model.stages[:2], *map(twinned, model.stages[2:]))
     return integers._classifier(model.preparation.shape, stages, len(model.head.classes))
+
+
+def random_integer_model(seed):
+    rng = np.random.default_rng(seed)
+    shape = (*rng.integers(9, 40, 2).tolist(), int(rng.choice([1, 3])))
+    stages = [Normaliser(ignores=str(rng.choice(["nothing", "exposure", "colour"])), gain=90, offset=10)]
+    while len(stages) < 7:
+        specs = extraction.specs(stages, shape)
+        window, pool, channels = int(rng.integers(1, 6)), int(rng.choice([1, 1, 2])), specs[-1].shape[2]
+        depthwise, outputs = bool(rng.random() < 0.2), int(rng.choice([channels, 3, 8, 12, 40]))
+        geometry = {"pad": int(rng.integers(window + 1)), "stride": int(rng.integers(min(window, 2))) + 1, "pool": pool}
+        sizes = (1, channels) if depthwise else (channels, outputs)
+        hop = integers.random_hop(rng, window, *sizes, depthwise=depthwise, fill=int(rng.integers(128)), **geometry)
+        made = hop.output(specs)
+        if min(made.shape) < 1:
+            continue
+        if made in specs and pool == 1:
+            hop = replace(hop, skip=len(specs) - specs.index(made), skip_weights=np.full(hop.outputs, 50, np.int32))
+        if len(stages) == 6 or rng.random() < 0.4:
+            cells = tuple(int(rng.integers(side)) + 1 for side in made.shape[:2])
+            hop = replace(hop, cells=cells, mirrored=hop.outputs % 2 == 0 and bool(rng.integers(2)))
+        stages.append(hop)
+    return integers._classifier(shape, tuple(stages), 3)

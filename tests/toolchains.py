@@ -1,16 +1,21 @@
-"""Builds and runs exported C, on a bare Cortex-M4 under QEMU too. The tests and the benchmark share it."""
+"""Builds and runs exported C, on bare Cortex-M cores under QEMU too. The tests and the benchmark share it."""
 
 import shutil
 import subprocess
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-from pixhop.export.c import c_files
+from pixhop.export.c import c_files, rendered
 from pixhop.export.folder import write_folder
+from pixhop.export.program import Program
+from pixhop.export.selftest import Case, cases
 
 SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 WARNINGS = ("-Wall", "-Wextra", "-Werror", "-pedantic", "-Wshadow", "-Wconversion", "-Wdouble-promotion")
 CORTEX_M4 = ("arm-none-eabi-gcc", "-Os", "-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16")
+CORTEX_M0 = ("arm-none-eabi-gcc", "-Os", "-mcpu=cortex-m0plus", "-mthumb")
+RV32 = ("riscv64-unknown-elf-gcc", "-Os", "-march=rv32imc", "-mabi=ilp32", "--specs=picolibc.specs")
 BOARD = Path(__file__).parent / "export" / "board"
 
 # Under -icount shift=0 an instruction takes a nanosecond, and the board's timer ticks at 25 MHz.
@@ -50,6 +55,16 @@ def exported(model, folder, name="model"):
     return folder
 
 
+def add_to_selftest(model, folder, pixels):
+    """The self-test of an export called "model" then has to repeat Python's answers for these prepared pictures."""
+    program, format = Program(model), "GREY" if pixels.shape[3] == 1 else "RGB"
+    more = [
+        Case(format, each.shape[1], each.reshape(len(each), -1), zlib.adler32(each), program.head.conditions(row[None]))
+        for each, row in zip(pixels, model.features(pixels), strict=True)
+    ]
+    (folder / "selftest.c").write_text(rendered("selftest.c", program, "model", cases=cases(program) + more))
+
+
 def sources(folder):
     """The model without its self-test and its example."""
     return sorted(path for path in folder.glob("*.c") if path.name not in ("selftest.c", "example.c"))
@@ -61,14 +76,14 @@ def on_arm_linux(folder, *flags):
     return run("env", "ASAN_OPTIONS=detect_leaks=0", "qemu-arm", "-L", "/usr/arm-linux-gnueabihf", folder / "example")
 
 
-def on_cortex_m4(folder, build):
+def on_cortex(folder, build, compiler=CORTEX_M4):
     """Measures an export called "model"."""
-    run(*CORTEX_M4, *WARNINGS, "-c", *sources(folder), cwd=build)
+    run(*compiler, *WARNINGS, "-c", *sources(folder), cwd=build)
     objects = [build / f"{path.stem}.o" for path in sources(folder)]
     bare = ("-nostartfiles", "--specs=nano.specs", "-T", BOARD / "board.ld")
-    run(*CORTEX_M4, *bare, *objects, "-lm", "-o", build / "alone.elf")
+    run(*compiler, *bare, *objects, "-lm", "-o", build / "alone.elf")
     program = (BOARD / "board.c", folder / "selftest.c", *objects)
-    run(*CORTEX_M4, *bare, "-I", folder, *program, "-lm", "-o", build / "board.elf")
+    run(*compiler, *bare, "-I", folder, *program, "-lm", "-o", build / "board.elf")
     printed = run(
         "qemu-system-arm", "-M", "mps2-an386", "-display", "none", "-icount", "shift=0", "-kernel", build / "board.elf",
         "-chardev", "stdio,id=out", "-semihosting-config", "enable=on,chardev=out",
@@ -76,6 +91,13 @@ def on_cortex_m4(folder, build):
     work, stack, failures, *ticks = map(int, printed.split())
     instructions = (count * _INSTRUCTIONS_A_TICK for count in ticks)
     return Measured(_flash(*objects), _flash(build / "alone.elf"), work, stack, failures, *instructions)
+
+
+def on_risc_v(folder):
+    """Runs the self-test under qemu-user, with no C start-up code."""
+    program = (BOARD / "risc_v.c", folder / "selftest.c", *sources(folder))
+    run(*RV32, *WARNINGS, "-nostartfiles", "-mno-relax", "-I", folder, *program, "-lm", "-o", folder / "rv32")
+    run("qemu-riscv32", folder / "rv32")
 
 
 def _flash(*files):

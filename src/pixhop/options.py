@@ -6,13 +6,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
-from pixhop.errors import is_count, require
+from pixhop.errors import PixhopError, is_count, require
 
 TaskName: TypeAlias = Literal["classify", "anomaly", "regression"]
 Preset: TypeAlias = Literal["fast", "default", "accurate", "tiny", "paper"]
 LntKind: TypeAlias = Literal["none", "basic", "low-rank"]
 PaperSet: TypeAlias = Literal["mnist", "fashion-mnist", "cifar-10", "other"]
 Variation: TypeAlias = Literal["exposure", "colour", "mirror", "rotation"]
+Roi: TypeAlias = tuple[float, float, float, float]  # a region's left, top, width and height, as shares of a picture
+
+_ROI = "roi is a left, top, width and height as shares of the picture from 0 to 1, such as 0.25,0,0.5,1"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +25,7 @@ class Options:
     pretrained: bool | str | os.PathLike[str] = False  # start from the hub's network, or from this file of weights
     size: tuple[int, int] | None = None  # height and width; None leaves it to the data
     crop: bool = False
+    roi: Roi | None = None
     seed: int = 0
     max_flash: int | None = None  # bytes
     max_ram: int | None = None
@@ -54,6 +58,25 @@ class Options:
             value = getattr(self, name)
             require(value is None or is_count(value), f"{name} is a number of bytes above zero, not {value!r}")
         require(self.seed >= 0, "the seed cannot be negative")
+        check_roi(self.roi)
+
+
+def check_roi(roi: Roi | None) -> None:
+    if roi:
+        left, top, width, height = roi
+        inside = min(left, top) >= 0 and left + width < 1.0001 and top + height < 1.0001  # with room for rounding
+        require(inside and min(width, height) > 0, f"{_ROI}, and {roi} is not inside the picture")
+
+
+def roi_of(given: str | Iterable[float] | None) -> Roi | None:
+    """From four numbers, or from text such as 0.25,0,0.5,1."""
+    if given is None:
+        return None
+    try:
+        left, top, width, height = map(float, given.split(",") if isinstance(given, str) else given)
+    except (TypeError, ValueError):
+        raise PixhopError(f"{_ROI}, not {given!r}") from None
+    return left, top, width, height
 
 
 def variations(given: str | Iterable[str] | None) -> tuple[Variation, ...] | None:

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from pixhop.data.given import as_pictures
 from pixhop.model.preparation import Preparation
 
 SIDES = st.integers(1, 40)
@@ -21,9 +24,32 @@ def weights(n, m):
 
 @settings(derandomize=True, deadline=None)
 @given(SIDES, SIDES, SIDES, SIDES, st.sampled_from([1, 3]))
-def test_resize_is_the_documented_formula_and_near_pillow(rows, columns, height, width, channels):
+def test_shrinking_takes_the_mean_over_each_outputs_area(rows, columns, height, width, channels):
+    (height, rows), (width, columns) = sorted([height, rows]), sorted([width, columns])
+    pixels = noise(1, rows, columns, channels)
+    fine = pixels.repeat(height, axis=1).repeat(width, axis=2).reshape(1, height, rows, width, columns, channels)
+    means = (2 * fine.sum(axis=(2, 4)) + rows * columns) // (2 * rows * columns)
+    assert np.array_equal(Preparation(height=height, width=width, channels=channels).prepare(pixels), means)
+
+
+def test_both_rules_enlarge_alike():
+    pixels, area = noise(2, 8, 13, 3), Preparation(height=21, width=32, channels=3)
+    assert np.array_equal(area.prepare(pixels), replace(area, resize="triangle").prepare(pixels))
+
+
+@pytest.mark.parametrize("size", [(8, 12), (20, 30)], ids=["smaller", "as-large-as-the-picture"])
+@pytest.mark.parametrize("crop", [False, True])
+def test_a_region_is_cut_out_first(size, crop):
+    pixels, whole = noise(1, 20, 30, 3), Preparation(height=size[0], width=size[1], channels=3, crop=crop)
+    region = replace(whole, roi=(7 / 30, 0.25, 11 / 30, 0.75))
+    assert np.array_equal(as_pictures(pixels).prepared(region), whole.prepare(pixels[:, 5:, 7:18]))
+
+
+@settings(derandomize=True, deadline=None)
+@given(SIDES, SIDES, SIDES, SIDES, st.sampled_from([1, 3]))
+def test_the_triangle_is_the_documented_formula_and_near_pillow(rows, columns, height, width, channels):
     pixels = noise(2, rows, columns, channels)
-    result = Preparation(height=height, width=width, channels=channels).prepare(pixels)
+    result = Preparation(height=height, width=width, channels=channels, resize="triangle").prepare(pixels)
     down, across = weights(rows, height), weights(columns, width)
     totals = np.outer(down.sum(axis=1), across.sum(axis=1))[..., None]
     sums = np.einsum("yi,xj,nijc->nyxc", down, across, pixels.astype(np.int64), optimize=True)

@@ -9,14 +9,15 @@ import pytest
 from handmade import linear_model
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from toolchains import exported, needs, run, sources
 
 from pixhop.export.program import Program
-from pixhop.export.selftest import encoded
+from pixhop.export.selftest import encoded, prepared
 
 pytestmark = needs("cc")
 
-FORMATS = ("GREY", "RGB", "BGR", "RGB565", "RGB565_BE")
+FORMATS = ("GREY", "RGB", "BGR", "RGB565", "RGB565_BE", "YUV422")
 
 
 class Frame(ctypes.Structure):
@@ -29,13 +30,21 @@ class Frame(ctypes.Structure):
     )
 
 
-@pytest.fixture(scope="module", params=[(3, False), (1, True)], ids=["colour-stretched", "grey-cropped"])
+PREPARATIONS = {
+    "colour": (3, {}),
+    "grey-cropped-region": (1, {"crop": True, "roi": (0.13, 0.3, 0.75, 0.7)}),
+    "colour-format-1": (3, {"resize": "triangle"}),
+    "grey-cropped-format-1": (1, {"crop": True, "resize": "triangle"}),
+}
+
+
+@pytest.fixture(scope="module", params=PREPARATIONS.values(), ids=list(PREPARATIONS))
 def device(request, tmp_path_factory):
-    channels, crop = request.param
+    channels, settings = request.param
     model = linear_model(shape=(12, 16, channels))
-    model = replace(model, preparation=replace(model.preparation, crop=crop))
+    model = replace(model, preparation=replace(model.preparation, **settings))
     folder = exported(model, tmp_path_factory.mktemp("frames"))
-    run("cc", "-shared", "-fPIC", *sources(folder), "-lm", "-o", folder / "model.so")
+    run("cc", "-O1", "-shared", "-fPIC", *sources(folder), "-lm", "-o", folder / "model.so")
     library = ctypes.CDLL(str(folder / "model.so"))
 
     def classify(pixels, *frame):
@@ -55,12 +64,14 @@ def device(request, tmp_path_factory):
 @example(480, 640, "RGB565_BE", 64)
 @example(2, 65_535, "RGB", None)
 @example(65_535, 1, "GREY", 1)
+@example(2100, 2100, "GREY", None)
 def test_any_frame_is_prepared_as_in_training(device, height, width, format, gap):
+    width += width % 2 * (format == "YUV422")
     frames, shown = encoded(np.random.default_rng(height).integers(0, 256, (1, height, width, 3), np.uint8), format)
     rows = np.pad(frames[0].reshape(height, -1), ((0, 0), (0, gap or 0)))
     stride = 0 if gap is None else rows.shape[1]
     label, probabilities, picture = device.classify(rows, width, height, stride, FORMATS.index(format))
-    expected = device.model.preparation.prepare(shown)
+    expected = prepared(device.model.preparation, shown, format)
     assert (picture == expected[0]).all()
     np.testing.assert_allclose(probabilities, device.model(expected)[0], atol=1e-4)
     assert label == probabilities.argmax()
@@ -76,8 +87,17 @@ def test_rgb565_means_what_displays_mean_by_it(device, word, colour):
     assert (device.classify(np.array([word], ">u2"), 1, 1, 0, FORMATS.index("RGB565_BE"))[2] == expected).all()
 
 
+@pytest.mark.parametrize("colour", [(200, 30, 90), (10, 250, 0), (128, 128, 128)])
+def test_yuv_means_what_jpeg_means_by_it(device, colour):
+    y, u, v = Image.new("RGB", (1, 1), colour).convert("YCbCr").getpixel((0, 0))
+    expected = device.model.preparation.prepare(np.array(colour, np.uint8).reshape(1, 1, 1, 3))[0]
+    picture = device.classify(np.array([y, u, y, v], np.uint8), 2, 1, 0, FORMATS.index("YUV422"))[2]
+    np.testing.assert_allclose(picture.astype(int), expected, atol=3)
+
+
 @pytest.mark.parametrize(
-    "frame", [(0, 4, 0, 0), (4, -1, 0, 0), (65_536, 1, 0, 0), (9000, 9000, 0, 0), (4, 4, 11, 1), (4, 4, 0, 5)]
+    "frame",
+    [(0, 4, 0, 0), (4, -1, 0, 0), (65_536, 1, 0, 0), (9000, 9000, 0, 0), (4, 4, 11, 1), (4, 4, 0, 6), (3, 4, 0, 5)],
 )
 def test_a_frame_that_cannot_be_is_refused(device, frame):
     assert device.classify(np.zeros(48, np.uint8), *frame)[0] == -1

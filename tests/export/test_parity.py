@@ -3,6 +3,7 @@
 import json
 import platform
 import resource
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -10,10 +11,11 @@ import onnxruntime
 import pytest
 from handmade import with_head
 from integers import naive_features
-from kinds import ALL_KINDS, model_of, pictures
+from kinds import ALL_KINDS, model_of, pictures, random_integer_model
 from toolchains import SANITIZERS, WARNINGS, exported, needs
 
 from pixhop.errors import PixhopError
+from pixhop.export.footprint import footprint
 from pixhop.export.onnx import onnx_bytes
 from pixhop.export.runners import c_runner, onnx_runner
 from pixhop.export.stages.hog import bin_edges
@@ -63,11 +65,44 @@ def test_c_under_the_sanitizers(kind, tmp_path, monkeypatch):
         pytest.param("-O1 -march=native -mno-avx512f", marks=INTEL),
     ],
 )
-def test_c_with_the_tiles_of_wider_processors(flags, tmp_path, monkeypatch):
+@pytest.mark.parametrize("kind", ["everything", "integer-odd"])
+def test_c_with_the_tiles_of_wider_processors(flags, kind, tmp_path, monkeypatch):
     monkeypatch.setenv("CFLAGS", " ".join([flags, *WARNINGS]))
-    model = model_of("everything")
+    model = model_of(kind)
     with c_runner(model, exported(model, tmp_path), "model") as run:
         assert_same_answers(model, run)
+
+
+@needs("cc")
+@pytest.mark.parametrize("seed", range(6))
+def test_integer_hops_of_any_geometry(seed, tmp_path, monkeypatch):
+    monkeypatch.setenv("CFLAGS", ["-march=native", "-DESP8266 -D_MSC_VER=1900"][seed % 2])
+    model = random_integer_model(seed)
+    pixels, path = pictures(model, 6), tmp_path / "model.onnx"
+    expected = naive_features(model.stages, pixels) @ model.head.scores.weights + model.head.scores.bias
+    path.write_bytes(onnx_bytes(model, "model"))
+    with c_runner(model, exported(model, tmp_path), "model") as in_c, onnx_runner(model, path) as in_onnx:
+        assert (in_c(pixels).answers["scores"] == expected).all()
+        assert (in_onnx(pixels).answers["scores"] == expected).all()
+
+
+def test_onnx_scores_are_exact_past_the_whole_numbers_of_float32(tmp_path):
+    model, path = model_of("integer"), tmp_path / "model.onnx"
+    stages = (model.stages[0], replace(model.stages[1], cells=(16, 16), mirrored=False))
+    weights = np.random.default_rng(0).integers(100, 128, (16 * 16 * 32, 10), dtype=np.int8)
+    head = replace(model.head, scores=replace(model.head.scores, weights=weights))
+    model = replace(model, stages=stages, head=head)
+    pixels = pictures(model, 3)
+    expected = naive_features(stages, pixels) @ weights + head.scores.bias
+    path.write_bytes(onnx_bytes(model, "model"))
+    with onnx_runner(model, path) as run:
+        assert expected.max() > 1 << 24 and (run(pixels).answers["scores"] == expected).all()
+
+
+def test_mirrored_filters_are_stored_once():
+    whole, halved = model_of("integer"), model_of("integer-twins")
+    weights = sum(hop.weights.size for hop in whole.stages[2:])
+    assert footprint(whole).flash_bytes - footprint(halved).flash_bytes > 0.48 * weights
 
 
 @pytest.mark.parametrize("kind", ALL_KINDS)

@@ -47,8 +47,30 @@ static struct {
     template <class T> void println(T value) { std::cout << value << "\\n"; }
 } Serial;
 static void delay(long) {}
-#include "examples/Classify/Classify.ino"
+#include SKETCH
 int main() { setup(); loop(); }
+"""
+
+# The part of esp32-camera's interface that the sketch uses. Its one frame is red, with the high byte first.
+CAMERA = """
+enum { ESP_OK, PIXFORMAT_RGB565, FRAMESIZE_QVGA, CAMERA_FB_IN_PSRAM };
+struct camera_config_t {
+    int pin_pwdn, pin_reset, pin_xclk, pin_sccb_sda, pin_sccb_scl, pin_vsync, pin_href, pin_pclk, xclk_freq_hz;
+    int pin_d0, pin_d1, pin_d2, pin_d3, pin_d4, pin_d5, pin_d6, pin_d7, pixel_format, frame_size, fb_count, fb_location;
+};
+static uint8_t red[] = {0xF8, 0x00};
+static struct camera_fb_t { uint8_t *buf; size_t width, height; } only = {red, 1, 1};
+static int esp_camera_init(const camera_config_t *) { return ESP_OK; }
+static camera_fb_t *esp_camera_fb_get() { return &only; }
+static void esp_camera_fb_return(camera_fb_t *) {}
+"""
+
+COMPONENT = """
+set(ESP_PLATFORM 1)
+function(idf_component_register)
+    file(WRITE registered "${ARGV}")
+endfunction()
+include(CMakeLists.txt)
 """
 
 
@@ -61,8 +83,9 @@ def test_class_names_come_through_as_text(tmp_path):
 
 
 @needs("c++")
-def test_it_is_also_cpp(tmp_path):
-    files = exported(model_of("everything"), tmp_path, "char").glob("*.c")  # a keyword, and limits.h has CHAR_WIDTH
+@pytest.mark.parametrize("kind", ["everything", "integer-odd"])
+def test_it_is_also_cpp(kind, tmp_path):
+    files = exported(model_of(kind), tmp_path, "char").glob("*.c")  # a keyword, and limits.h has CHAR_WIDTH
     run("c++", "-x", "c++", "-std=c++11", *WARNINGS, *files, "-o", tmp_path / "example")
     assert run(tmp_path / "example").startswith(b"self-test passed\n")
 
@@ -85,17 +108,47 @@ def test_two_models_share_a_program_and_a_work_buffer_through_cmake(tmp_path):
 def test_the_arduino_sketch_runs_against_a_mock_board(tmp_path):
     write_folder(tmp_path, arduino_files(linear_model(), "pets"), "pets")
     (tmp_path / "board.cpp").write_text(ARDUINO)
-    run("c++", *WARNINGS, "-Isrc", "board.cpp", *tmp_path.glob("src/*.c"), "-o", "sketch", cwd=tmp_path)
+    run(
+        "c++",
+        *WARNINGS,
+        "-Isrc",
+        '-DSKETCH="examples/Classify/Classify.ino"',
+        "board.cpp",
+        *tmp_path.glob("src/*.c"),
+        "-o",
+        "sketch",
+        cwd=tmp_path,
+    )
     assert re.fullmatch(rb"self-test passed\n(cat|dog|owl) \(\d+%\)\n", run(tmp_path / "sketch"))
     properties = dict(re.findall(r"^(\w+)=(.*)", (tmp_path / "library.properties").read_text(), re.MULTILINE))
     assert properties.keys() >= {"version", "author", "maintainer", "sentence", "paragraph", "category", "url"}
     assert (properties["name"], properties["includes"]) == ("pets", "pets.h")
 
 
+@needs("c++")
+def test_the_esp32_sketch_reads_its_cameras_byte_order(tmp_path):
+    model = model_of("integer")
+    write_folder(tmp_path, arduino_files(model, "pets"), "pets")
+    (tmp_path / "board.cpp").write_text(ARDUINO)
+    (tmp_path / "src" / "esp_camera.h").write_text(CAMERA)
+    sketch = '-DSKETCH="examples/ESP32Camera/ESP32Camera.ino"'
+    run("c++", *WARNINGS, "-Isrc", sketch, "board.cpp", *tmp_path.glob("src/*.c"), "-o", "sketch", cwd=tmp_path)
+    (red,) = model(model.preparation.prepare(np.uint8([[[[255, 0, 0]]]])))
+    assert run(tmp_path / "sketch").decode() == f"self-test passed\n{red.argmax()} ({red.max():.0%})\n"
+
+
+@needs("cmake")
+def test_esp_idf_can_read_the_folder_as_a_script(tmp_path):
+    (exported(model_of("integer"), tmp_path) / "component.cmake").write_text(COMPONENT)
+    run("cmake", "-P", "component.cmake", cwd=tmp_path)
+    expected = {"SRCS", *(path.name for path in sources(tmp_path)), "selftest.c", "INCLUDE_DIRS", "."}
+    assert set((tmp_path / "registered").read_text().split(";")) == expected
+
+
 @needs("cc")
 @pytest.mark.parametrize(
     ("file", "right", "wrong"),
-    [("model_prepare.c", "total / 2", "0"), ("model_hops.c", "hop->root ?", "0 ?"), ("model.c", "8.0f", "8.1f")],
+    [("model_area.h", "n / 2", "0"), ("model_hops.c", "hop->root ?", "0 ?"), ("model.c", "8.0f", "8.1f")],
 )
 def test_the_self_test_notices_a_fault(file, right, wrong, tmp_path):
     path = exported(linear_model(), tmp_path) / file
@@ -107,7 +160,7 @@ def test_the_self_test_notices_a_fault(file, right, wrong, tmp_path):
 
 def test_unused_stages_are_left_out():
     assert set(c_files(model_of("pixels-alone"), "m")) == {
-        "m.h", "m.c", "m_stages.h", "m_prepare.c", "m_affine.c", "m_softmax.c",
+        "m.h", "m.c", "m_stages.h", "m_prepare.c", "m_area.h", "m_affine.c", "m_softmax.c",
         "selftest.c", "example.c", "CMakeLists.txt",
     }  # fmt: skip
 

@@ -7,6 +7,7 @@ from kinds import KINDS, model_of, pictures
 
 from pixhop.data.given import as_pictures
 from pixhop.export.heads.rounding import is_rounding
+from pixhop.export.kinds import head_exporter
 from pixhop.export.runners import Results
 from pixhop.export.verification import verify
 from pixhop.model.heads.cascade import Round
@@ -59,3 +60,14 @@ def test_only_an_entropy_on_the_gate_excuses_the_other_round():
 def test_wrong_answers_are_mismatches(fault):
     model = model_of("tiny")
     assert verify(model, as_pictures(pictures(model, 4)), imitating(model, **fault)).mismatched.all()
+
+
+@pytest.mark.parametrize("error", [0, 1])
+def test_an_integer_model_gets_no_allowance(error):
+    model = model_of("integer")
+
+    def run(pixels):
+        answers = head_exporter(model).answers(model.features(pixels))
+        return Results(answers | {"scores": answers["scores"] + error}, 0.0)
+
+    assert verify(model, as_pictures(pictures(model, 4)), run).mismatched.sum() == 4 * error

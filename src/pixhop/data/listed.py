@@ -90,7 +90,8 @@ class ListedPictures(Pictures):
 
     def salvaged(self, preparation: Preparation) -> tuple[Pixels, dict[int, DamagedPictureError]]:
         output = np.zeros((len(self), *preparation.shape), np.uint8)
-        side = max(PHOTO_SIDE, 2 * preparation.height, 2 * preparation.width)
+        share = min(preparation.roi[2:]) if preparation.roi else 1
+        side = max(PHOTO_SIDE, round(2 * max(preparation.height, preparation.width) / share))
         fitted = ranges.Range(preparation.black, preparation.white)
         damaged = {}
 

@@ -122,7 +122,7 @@ class ArrayPictures(Pictures):
     def prepared(self, preparation: Preparation) -> Pixels:
         array, fitted = self.array, ranges.Range(preparation.black, preparation.white)
         ranges.check_scale(self.levels, array.dtype, fitted)
-        if array.dtype == np.uint8 and array.shape[1:] == preparation.shape:
+        if array.dtype == np.uint8 and preparation.leaves_alone(array.shape[1:]):
             return np.ascontiguousarray(self._read(slice(None)))
         output = np.empty((len(self), *preparation.shape), np.uint8)
 

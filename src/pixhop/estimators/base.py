@@ -22,7 +22,7 @@ from pixhop.estimators.inputs import pictures_for
 from pixhop.estimators.parameters import remembered, seed_of, size_of, with_image_shape
 from pixhop.model import file
 from pixhop.model.model import Model
-from pixhop.options import Options, Preset, variations
+from pixhop.options import Options, Preset, Roi, roi_of, variations
 
 
 class PixHopEstimator(BaseEstimator):
@@ -31,6 +31,7 @@ class PixHopEstimator(BaseEstimator):
     preset: Preset
     size: int | tuple[int, int] | None
     crop: bool
+    roi: Roi | None = None
     image_shape: tuple[int, ...] | None
     max_flash: int | None
     max_ram: int | None
@@ -52,7 +53,7 @@ class PixHopEstimator(BaseEstimator):
     def from_model(cls, model: Model) -> Self:
         """A fitted estimator, with the parameters that the model remembers."""
         assert model.preparation
-        estimator: Self = remembered(cls, model, crop=model.preparation.crop)
+        estimator: Self = remembered(cls, model, crop=model.preparation.crop, roi=model.preparation.roi)
         return estimator
 
     def __getstate__(self) -> dict[str, Any]:
@@ -73,6 +74,7 @@ class PixHopEstimator(BaseEstimator):
             preset=self.preset,
             size=size_of(self.size),
             crop=bool(self.crop),
+            roi=roi_of(self.roi),
             seed=seed_of(self.random_state),
             max_flash=self.max_flash,
             max_ram=self.max_ram,
@@ -105,7 +107,7 @@ class PixHopEstimator(BaseEstimator):
         assert preparation
         if type(X) is np.ndarray and X.dtype == np.uint8 and preparation.white == 255:
             pixels = X[..., None] if X.ndim == 3 else X
-            if pixels.shape == (1, *preparation.shape):
+            if pixels.shape[:1] == (1,) and preparation.leaves_alone(pixels.shape[1:]):
                 return function(self.model_, pixels)
         client = self.client if dask_cluster.is_dask_array(X) else None
         with threads.limited(self.n_jobs), dask_connection.connected(client) as cluster:

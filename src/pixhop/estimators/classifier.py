@@ -11,7 +11,7 @@ from pixhop.estimators.base import PixHopEstimator
 from pixhop.estimators.tables import numbered
 from pixhop.model.heads.classifier import Classifier
 from pixhop.model.model import Model
-from pixhop.options import LntKind, PaperSet, Preset
+from pixhop.options import LntKind, PaperSet, Preset, Roi
 
 
 class PixHopClassifier(ClassifierMixin, PixHopEstimator):
@@ -27,6 +27,8 @@ class PixHopClassifier(ClassifierMixin, PixHopEstimator):
         The size that pictures are brought to. By default it follows from the data.
     crop : bool
         Cut each picture's middle to that shape, where the default stretches the whole picture.
+    roi : (left, top, width, height), optional
+        The only region of each picture to look at, in shares of its width and height from 0 to 1.
     image_shape : (height, width) or (height, width, channels), optional
         The shape of a picture, when X is flat rows.
     rounds, lnt : optional
@@ -60,6 +62,7 @@ class PixHopClassifier(ClassifierMixin, PixHopEstimator):
         *,
         size: int | tuple[int, int] | None = None,
         crop: bool = False,
+        roi: Roi | None = None,
         image_shape: tuple[int, ...] | None = None,
         rounds: int | None = None,
         lnt: LntKind | None = None,
@@ -76,6 +79,7 @@ class PixHopClassifier(ClassifierMixin, PixHopEstimator):
         self.preset = preset
         self.size = size
         self.crop = crop
+        self.roi = roi
         self.image_shape = image_shape
         self.rounds = rounds
         self.lnt = lnt

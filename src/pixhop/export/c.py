@@ -27,6 +27,7 @@ def arduino_files(model: Model, name: str) -> dict[str, str]:
     return {
         **{f"src/{path}": text for path, text in _library(program, name).items()},
         f"examples/{sketch}/{sketch}.ino": rendered("example.ino", program, name),
+        "examples/ESP32Camera/ESP32Camera.ino": rendered("camera.ino", program, name),
         "library.properties": rendered("library.properties", program, name),
     }
 
@@ -55,14 +56,16 @@ def _named(name: str, code: str) -> str:
     return re.sub(r"\b(?:(model)|MODEL)(?=_|\.h\b)", lambda match: name if match[1] else name.upper(), code)
 
 
-def _table(values: Table, name: str) -> str:
+def _table(values: Table, name: str, words_macro: str = "") -> str:
+    """A table of 32-bit values is marked with `words_macro`."""
     if isinstance(values, list):
         kind, words, step = "char *const", list(map(_literal, values)), 1
     else:
         kind, step = _type(values.dtype), 8 if values.itemsize == 4 else 16
         words = list(map(real, values.ravel()) if kind == "float" else map(str, values.ravel().tolist()))
     lines = "".join(f"    {', '.join(words[at : at + step])},\n" for at in range(0, len(words), step))
-    return f"static const {kind} {name}[{len(words)}] = {{\n{lines}}};"
+    mark = f" {words_macro}" if words_macro and getattr(values, "itemsize", 0) == 4 else ""
+    return f"static const {kind} {name}[{len(words)}]{mark} = {{\n{lines}}};"
 
 
 def _member(field: Field, name: str) -> str:

@@ -1,11 +1,13 @@
 """The resize that the exported C repeats bit for bit.
 
-Along an axis of `n` pixels that becomes `m`, source pixel `i` weighs on output pixel `j` with
+Along an axis of `n` pixels that becomes `m`, source pixel `i` lies `d = abs((2 * i + 1) * m - (2 * j + 1) * n)` from
+output pixel `j`, and weighs on it with
 
-    max(0, 2 * max(n, m) - abs((2 * i + 1) * m - (2 * j + 1) * n))
+    max(0, min(2 * m, max(n, m) + m - d))      by area: its overlap with a box as wide as the coarser grid
+    max(0, 2 * max(n, m) - d)                  otherwise: a triangle as wide as the coarser grid
 
-which is a triangle as wide as the coarser grid. An output is the mean of the source under the product of both axes'
-weights, rounded once, half up. Nothing else is rounded, so the order of the sums is free.
+Both enlarge bilinearly. An output is the mean of the source under the product of both axes' weights, rounded once, half
+up. Nothing else is rounded, so the order of the sums is free.
 """
 
 import numpy as np
@@ -15,11 +17,11 @@ from pixhop.kernels.jit import kernel
 
 
 @kernel
-def resize(source: Pixels, output: Pixels) -> None:
+def resize(source: Pixels, output: Pixels, area: bool) -> None:
     """Fill `output` from `source`. Both are contiguous, with the same count and channels."""
     count, height, width, channels = output.shape
-    tops, downs, row_weights = _taps(source.shape[1], height)
-    lefts, acrosses, column_weights = _taps(source.shape[2], width)
+    tops, downs, row_weights = _taps(source.shape[1], height, area)
+    lefts, acrosses, column_weights = _taps(source.shape[2], width, area)
     lines = source.reshape(count, source.shape[1], source.shape[2] * channels)
     sums = np.empty(lines.shape[2], np.int64)
     for picture in range(count):
@@ -42,9 +44,10 @@ def resize(source: Pixels, output: Pixels) -> None:
 
 
 @kernel
-def _taps(n: int, m: int) -> tuple[Array, Array, Array]:
+def _taps(n: int, m: int, area: bool) -> tuple[Array, Array, Array]:
     """For each output pixel: its first source pixel, how many it reads, and their weights."""
-    radius = 2 * max(n, m)
+    radius = max(n, m) + (m if area else max(n, m))
+    most = 2 * m if area else radius
     firsts, counts = np.empty(m, np.int64), np.empty(m, np.int64)
     weights = np.empty((m, radius // m + 2), np.int32)
     for j in range(m):
@@ -52,5 +55,5 @@ def _taps(n: int, m: int) -> tuple[Array, Array, Array]:
         firsts[j] = max(0, (centre - radius + m) // (2 * m))
         counts[j] = min(n, (centre + radius + m - 1) // (2 * m)) - firsts[j]
         for tap in range(counts[j]):
-            weights[j, tap] = radius - abs((2 * (firsts[j] + tap) + 1) * m - centre)
+            weights[j, tap] = min(most, radius - abs((2 * (firsts[j] + tap) + 1) * m - centre))
     return firsts, counts, weights

@@ -13,6 +13,7 @@ from pixhop.arrays import Scalar
 from pixhop.dask_cluster import Cluster
 from pixhop.data.dataset import Split
 from pixhop.data.learned import remembered
+from pixhop.data.region import within
 from pixhop.data.splitting import held_out
 from pixhop.learn.frozen import features_of
 from pixhop.learn.heads.cascade import History
@@ -46,12 +47,14 @@ def train(
     cluster: Cluster | None = None,
 ) -> Trained:
     """Settings are chosen on `validation`, or else on a part of `split` that is held out."""
+    split, validation = within(split, options.roi), validation and within(validation, options.roi)
     with threads.serial_blas(), _kind_of_source(options, cluster) as kind:
         if options.preset == "paper":
             recipe = paper_recipe(options, split.inputs)
         else:
             recipe = preset_recipe(options, split, classes)
         model, history = follow(recipe, split, validation, classes, options.seed, kind)
+    model = replace(model, preparation=model.preparation and replace(model.preparation, roi=options.roi))
     remembered_options = "preset", "seed", "rounds", "lnt", "max_flash", "max_ram", "max_instructions"
     asked = {name: getattr(options, name) for name in remembered_options}
     asked["vary"] = None if options.vary is None else ",".join(options.vary) or "nothing"

@@ -19,5 +19,6 @@ def from_format_1(old: Description) -> Description:
         head = {"kind": "Cascade", "classes": old["classes"], "rounds": rounds, "gate": old["gate"]}
     else:
         head = {"kind": "Encoder", "affines": old["encoder"], "decoder": old["decoder"]}
-    new = {"preparation": old["preparation"] and {"black": 0.0, **old["preparation"]}, "stages": stages, "head": head}
+    preparation = old["preparation"] and {"black": 0.0, "resize": "triangle", "roi": None, **old["preparation"]}
+    new = {"preparation": preparation, "stages": stages, "head": head}
     return {name: old[name] for name in ("table_width", "settings")} | new | {"learned": None}

@@ -5,6 +5,7 @@
 #include "model.h"
 
 #define FPU_ACCESS (*(volatile uint32_t *)0xE000ED88)
+#define CONFIGURATION (*(volatile uint32_t *)0xE000ED14)
 #define TIMER ((volatile uint32_t *)0x40000000) /* control, value, reload; it counts down */
 
 enum { WRITE = 0x04, EXIT = 0x18, FINISHED = 0x20026, FAILED = 0x20023, PAINTED_WORDS = 1024 };
@@ -51,7 +52,7 @@ __attribute__((noinline)) static void measure(void)
     memset(&work, 0xFF, sizeof work);
     const model_format format = MODEL_INPUT_CHANNELS == 1 ? MODEL_GREY : MODEL_RGB;
     const model_frame fitting = {pixels, MODEL_INPUT_WIDTH, MODEL_INPUT_HEIGHT, 0, format};
-    const model_frame camera = {pixels, 320, 240, 0, MODEL_RGB565};
+    const model_frame camera = {pixels, 320, 240, 0, MODEL_RGB565_BE};
     const uint32_t fitting_ticks = ticks_for(&fitting), camera_ticks = ticks_for(&camera);
     print(sizeof work);
     print(deepest);
@@ -62,7 +63,11 @@ __attribute__((noinline)) static void measure(void)
 
 static void reset(void)
 {
+#ifdef __ARM_FP
     FPU_ACCESS |= 0xF << 20;
+#elif !defined(__ARM_FEATURE_UNALIGNED)
+    CONFIGURATION |= 1 << 3; /* the board is an M4, and this makes it trap an unaligned access as an M0+ does */
+#endif
     __asm__ volatile("dsb; isb");
     measure();
     ask_host(EXIT, (void *)FINISHED);

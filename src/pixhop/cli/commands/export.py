@@ -11,7 +11,7 @@ from pixhop.cli.paths import check_output
 from pixhop.cli.tasks import task_of
 from pixhop.errors import PixhopError, require
 from pixhop.export.names import DEFAULT_NAME, Target, check_name
-from pixhop.report.wording import size
+from pixhop.report.wording import instructions, size
 
 if TYPE_CHECKING:
     from pixhop.export.verification import Verification
@@ -82,6 +82,7 @@ def _write_c(model: "Model", folder: Path, name: str, to: Target) -> tuple[dict[
     lines = [
         f"Wrote {len(texts)} files to {folder}; include {name}.h and call {name}_{entry}",
         f"On a Cortex-M4 it takes {size(memory.flash_bytes)} of flash and {size(memory.ram_bytes)} of RAM",
+        f"Instructions a picture: {instructions(memory.m4_instructions, memory.m0_instructions)}",
     ]
     return {"files": list(texts), **vars(memory)}, lines
 

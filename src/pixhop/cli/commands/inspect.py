@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from pixhop.cli.options import Json, ModelFile, Threads
 from pixhop.cli.output import show, table
-from pixhop.report.wording import size
+from pixhop.report.wording import instructions, size
 
 
 def command(model_file: ModelFile, as_json: Json = False, threads: Threads = None) -> None:
@@ -28,6 +28,8 @@ def command(model_file: ModelFile, as_json: Json = False, threads: Threads = Non
         "macs": model.macs,
         "flash_bytes": memory and memory.flash_bytes,
         "ram_bytes": memory and memory.ram_bytes,
+        "m0_instructions": memory and memory.m0_instructions,
+        "m4_instructions": memory and memory.m4_instructions,
         "stages": [asdict(stage) for stage in costs],
     }
     takes = f"rows of {model.table_width:,} numbers"
@@ -35,6 +37,7 @@ def command(model_file: ModelFile, as_json: Json = False, threads: Threads = Non
         colour = "colour" if preparation.channels == 3 else "grey"
         fitted = "cropped" if preparation.crop else "resized"
         takes = f"{colour} pictures, {fitted} to {preparation.width}×{preparation.height}"
+        takes += f", from the region {','.join(f'{share:g}' for share in preparation.roi)}" if preparation.roi else ""
         if (preparation.black, preparation.white) != (0, 255):
             takes += f", with black at {preparation.black:g} and white at {preparation.white:g}"
     facts = {
@@ -42,6 +45,7 @@ def command(model_file: ModelFile, as_json: Json = False, threads: Threads = Non
         "Classes": ", ".join(map(str, classes)),
         "Made with": ", ".join(f"{name} {value}" for name, value in model.settings.items() if value is not None),
         "As C": memory and f"{size(memory.flash_bytes)} of flash, {size(memory.ram_bytes)} of RAM",
+        "Work": memory and f"instructions: {instructions(memory.m4_instructions, memory.m0_instructions)}",
     }
     rows = [
         ("stage", "", "output", "parameters", "MACs"),

@@ -28,7 +28,7 @@ from pixhop.cli.options import (
 from pixhop.cli.output import warn
 from pixhop.cli.paths import check_output
 from pixhop.cli.tasks import task_named
-from pixhop.options import LntKind, Options, PaperSet, Preset, TaskName, paper_set_named, variations
+from pixhop.options import LntKind, Options, PaperSet, Preset, TaskName, paper_set_named, roi_of, variations
 
 
 def command(
@@ -45,6 +45,10 @@ def command(
     preset: Annotated[Preset, typer.Option(help="What to favour: time, accuracy, size, or the LNT paper.")] = "default",
     size: Size = None,
     crop: Annotated[bool, typer.Option("--crop", help="Cut each picture's middle to shape, not stretch it.")] = False,
+    roi: Annotated[
+        str | None,
+        typer.Option(metavar="X,Y,W,H", help="Look only at this region, in shares of a picture, such as 0.25,0,0.5,1."),
+    ] = None,
     max_flash: Annotated[
         int | None, typer.Option(metavar="BYTES", parser=parse_bytes, help="Fit the C in this much flash, such as 64k.")
     ] = None,
@@ -86,7 +90,7 @@ def command(
     """
     with wrong_call():
         options = Options(
-            task=task_name, preset=preset, size=parse_size(size), crop=crop, seed=seed,
+            task=task_name, preset=preset, size=parse_size(size), crop=crop, roi=roi_of(roi), seed=seed,
             max_flash=max_flash, max_ram=max_ram, max_instructions=max_instructions, vary=variations(vary),
             rounds=rounds, lnt=lnt, paper_set=paper_set,
         )  # fmt: skip

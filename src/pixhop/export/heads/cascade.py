@@ -46,10 +46,10 @@ class CascadeExporter(ClassifierExporter[Cascade]):
             kept={"features": Field(np.float32, self.width + generated)},  # trees read both as one table
             code_bytes=48 * len(rounds) + 56 * len(affines) + 44 * len(forests),
             instructions=instructions(
-                (sum(affine.weights.size for affine in affines), 205, 10),
-                (sum(len(affine.weights) for affine in affines), 30, 20),
-                (sum(trees.cost("", self.classes).macs for trees in forests), 70, 18),
-                (self.classes * len(rounds), 2300, 110),
+                (sum(affine.weights.size for affine in affines), 227, 8.4),
+                (sum(len(affine.weights) for affine in affines), 30, 18),
+                (sum(trees.cost("", self.classes).macs for trees in forests), 72, 17),
+                (self.classes * len(rounds), 2400, 110),
             ),
         )
         return self.with_names_and_softmax(piece)

@@ -22,14 +22,14 @@ class LinearExporter(ClassifierExporter[Linear]):
     def in_c(self) -> Piece:
         scores = self.head.scores
         piece = Piece(
-            runtime={"linear.c": 170},
+            runtime={"linear.c": 140},
             tables=affine_tables(scores, "linear"),
             statements=[
                 affine_statement(scores, "linear", "work->features", "work->scores"),
                 f"return model_decide(work->scores, MODEL_CLASSES, {real(self.head.scale)}, work->probabilities);",
             ],
             code_bytes=64,
-            instructions=instructions(affine_work(scores), (self.classes, 2300, 110)),
+            instructions=instructions(affine_work(scores), (self.classes, 3300, 110)),
         )
         return self.with_names_and_softmax(piece)
 

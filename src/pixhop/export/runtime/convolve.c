@@ -15,8 +15,10 @@ static MODEL_APART void gather_words(const places *at, const model_index *offset
     int group = 0;
     do {
         const size_t offset = *offsets++;
-        MODEL_UNROLLED for (int window = 0; window < 4; window++)
-            put(tile, group, window, *(const uint32_t *)(const void *)(in[window] + offset));
+        MODEL_UNROLLED for (int window = 0; window < 4; window++) {
+            const uint32_t taps = *(const uint32_t *)(const void *)(in[window] + offset);
+            put(tile, group, window, taps & 0x00ff00ff, (taps & 0xff00ff00) >> 8);
+        }
     } while (++group < groups);
 }
 
@@ -27,7 +29,7 @@ static MODEL_APART void gather_bytes(const places *at, const model_index *offset
         const size_t a = offsets[0], b = offsets[1], c = offsets[2], d = offsets[3];
         MODEL_UNROLLED for (int window = 0; window < 4; window++) {
             const uint8_t *in = at->in[window];
-            put(tile, group, window, (uint32_t)(in[a] | in[b] << 8 | in[c] << 16 | in[d] << 24));
+            put(tile, group, window, (uint32_t)(in[a] | in[c] << 16), (uint32_t)(in[b] | in[d] << 16));
         }
         offsets += 4;
     } while (++group < groups);
@@ -38,14 +40,14 @@ static MODEL_APART void multiply_channel(const model_layer *layer, const places 
                                          int32_t *sums)
 {
     const uint8_t *const in[4] = {at->in[0] + channel, at->in[1] + channel, at->in[2] + channel, at->in[3] + channel};
-    const int8_t *weight = (const int8_t *)(filter + 1), *end = weight + layer->taps;
-    const model_index *offset = layer->offsets;
+    const model_index *offsets = layer->offsets;
+    int tap = (int)layer->taps;
     int32_t own[4] = {*filter, *filter, *filter, *filter};
     do {
+        tap--;
         MODEL_UNROLLED for (int window = 0; window < 4; window++)
-            own[window] += in[window][*offset] * *weight;
-        offset++;
-    } while (++weight < end);
+            own[window] += in[window][offsets[tap]] * MODEL_WEIGHT(filter + 1, tap);
+    } while (tap);
     MODEL_UNROLLED for (int window = 0; window < 4; window++)
         sums[window] = own[window];
 }
@@ -76,8 +78,9 @@ static MODEL_APART void finish_pooled(const int32_t *sums, const uint8_t *shifts
     do {
         int32_t total = 0;
         MODEL_UNROLLED for (int window = 0; window < 4; window++)
-            total += sums[window] < 0 ? 0 : sums[window];
-        *out++ = model_root((uint32_t)model_clipped(total >> *shifts++, 16383));
+            total += model_positive(sums[window]);
+        const uint32_t square = (uint32_t)(total >> *shifts++);
+        *out++ = square >> 14 ? 127 : model_root(square);
         sums += 4;
     } while (shifts < end);
 }
@@ -103,6 +106,11 @@ static void run_tile(const model_layer *layer, const places *at, model_work *wor
                 multiply(tile, groups, filter, sums, count);
             if (MODEL_HAS_SKIPS && layer->skip)
                 add_skipped(at, channel, layer->skip_weights, sums, count);
+#ifdef FINISHES_EIGHTS
+            if (count % 8 == 0)
+                finish_eights(sums, layer->shifts + first, layer->pooled, at->out, channel, count);
+            else
+#endif
             if (layer->pooled)
                 finish_pooled(sums, layer->shifts + first, at->out[0] + channel, count);
             else

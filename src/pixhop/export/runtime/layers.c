@@ -48,8 +48,10 @@ static int cell_stop(int cell, int cells, int length)
 
 static MODEL_APART void add_to_totals(const uint8_t *MODEL_RESTRICT values, int count, uint32_t *MODEL_RESTRICT totals)
 {
-    for (int at = 0; at < count; at++)
-        totals[at] += values[at];
+    const uint8_t *end = values + count;
+    do
+        *totals++ += *values++;
+    while (values != end);
 }
 
 /* Adds row y to the cells that it lies in. A cell's last row turns its totals into features, and clears them. */

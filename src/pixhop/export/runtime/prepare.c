@@ -1,145 +1,119 @@
 /* From a camera frame to the model's picture. It is all in integers, and gives the same bytes as training does. */
-#include <stdlib.h>
+#include <string.h>
 
 #include "model_stages.h"
 
-enum { MAX_SIDE = 65535, MAX_PIXELS = 80000000 }; /* within these, the sums fit 64 bits */
+enum { HEIGHT = MODEL_INPUT_HEIGHT, WIDTH = MODEL_INPUT_WIDTH, CHANNELS = MODEL_INPUT_CHANNELS };
+enum { MAX_SIDE = 65535, MAX_PIXELS = 80000000 }; /* within these, no sum overflows */
 
-/* One axis of the part of the frame that is used: `from` pixels, after `skip`, become `to`. */
+/* The part of one axis of the frame that is used. */
 typedef struct {
-    int skip, from, to;
+    int start, length;
 } axis;
 
-/* The pixels that weigh on one output, under a triangle that is as wide as the coarser of the two grids. */
 typedef struct {
-    int first, stop, centre, radius;
-} triangle;
+    model_frame frame;
+    axis down, across;
+} view;
 
-/* For a grey model, red holds the grey. */
+/* Or Y, U and V, which become RGB only once they are resized. */
 typedef struct {
     uint32_t red, green, blue;
 } colour;
 
-static int bytes_a_pixel(model_format format)
+static MODEL_INLINED colour from_565(uint32_t bits)
 {
-    switch (format) {
-    case MODEL_GREY:
-        return 1;
-    case MODEL_RGB565:
-    case MODEL_RGB565_BE:
-        return 2;
-    case MODEL_RGB:
-    case MODEL_BGR:
-        return 3;
-    }
-    return 0;
-}
-
-static MODEL_INLINED colour read_pixel(model_format format, const uint8_t *line, int x)
-{
-    colour pixel;
-    if (format == MODEL_GREY) {
-        pixel.red = pixel.green = pixel.blue = line[x];
-        return pixel;
-    }
-    if (format == MODEL_RGB || format == MODEL_BGR) {
-        const int first = format == MODEL_RGB ? 0 : 2;
-        pixel.red = line[3 * x + first];
-        pixel.green = line[3 * x + 1];
-        pixel.blue = line[3 * x + 2 - first];
-    } else {
-        const int high = format == MODEL_RGB565;
-        const uint32_t bits = (uint32_t)line[2 * x + high] << 8 | line[2 * x + 1 - high];
-        /* The top bits are repeated below, so that the brightest value becomes 255. */
-        pixel.red = (bits >> 11) * 33 >> 2;
-        pixel.green = (bits >> 5 & 63) * 65 >> 4;
-        pixel.blue = (bits & 31) * 33 >> 2;
-    }
-    if (MODEL_INPUT_CHANNELS == 1)
-        pixel.red = (19595 * pixel.red + 38470 * pixel.green + 7471 * pixel.blue + 32768) >> 16; /* ITU-R BT.601 */
+    /* The top bits are repeated below, so that the brightest value becomes 255. */
+    const colour pixel = {(bits >> 11) * 33 >> 2, (bits >> 5 & 63) * 65 >> 4, (bits & 31) * 33 >> 2};
     return pixel;
 }
 
-static axis middle(int length, int wanted, int to)
+static MODEL_INLINED colour from_yuv422(const uint8_t *line, int x)
 {
-    const int from = wanted < 1 ? 1 : model_least(length, wanted);
-    const axis result = {(length - from) / 2, from, to};
-    return result;
+    const colour pixel = {line[2 * x], line[(2 * x & ~3) + 1], line[2 * x | 3]};
+    return pixel;
 }
 
-static triangle triangle_at(const axis *along, int output)
+static MODEL_INLINED uint32_t luma(colour pixel)
 {
-    const int to = along->to;
-    triangle result;
-    result.centre = (2 * output + 1) * along->from;
-    result.radius = 2 * (along->from > to ? along->from : to);
-    result.first = result.centre < result.radius ? 0 : (result.centre - result.radius + to) / (2 * to);
-    result.stop = model_least(along->from, (result.centre + result.radius + to - 1) / (2 * to));
-    return result;
+    return (19595 * pixel.red + 38470 * pixel.green + 7471 * pixel.blue + 32768) >> 16; /* ITU-R BT.601 */
 }
 
-static MODEL_INLINED uint32_t weight_of(const axis *along, const triangle *under, int pixel)
-{
-    return (uint32_t)(under->radius - abs((2 * pixel + 1) * along->to - under->centre));
-}
+/* Each defines resampled(), which gives one pixel of the picture. */
+#if MODEL_AREA
+#include "model_area.h"
+#else
+#include "model_triangle.h"
+#endif
 
-static uint32_t rounded(uint64_t sum, uint64_t total)
+static MODEL_INLINED void store(colour pixel, model_format format, uint8_t *out)
 {
-    return (uint32_t)((sum + total / 2) / total);
-}
-
-static MODEL_APART colour resampled(const model_frame *frame, const axis *down, const axis *across, int y, int x)
-{
-    const triangle rows = triangle_at(down, y), columns = triangle_at(across, x);
-    uint64_t red = 0, green = 0, blue = 0, total = 0;
-    for (int row = rows.first; row < rows.stop; row++) {
-        const uint8_t *line = frame->pixels + (size_t)row * frame->stride;
-        uint64_t reds = 0, greens = 0, blues = 0, weights = 0;
-        for (int column = columns.first; column < columns.stop; column++) {
-            const uint64_t weight = weight_of(across, &columns, column);
-            const colour pixel = read_pixel(frame->format, line, column);
-            reds += weight * pixel.red;
-            greens += weight * pixel.green;
-            blues += weight * pixel.blue;
-            weights += weight;
-        }
-        const uint64_t row_weight = weight_of(down, &rows, row);
-        red += row_weight * reds;
-        green += row_weight * greens;
-        blue += row_weight * blues;
-        total += row_weight * weights;
+    if (CHANNELS == 1) {
+        out[0] = (uint8_t)(format == MODEL_YUV422 ? pixel.red : luma(pixel));
+    } else if (format == MODEL_YUV422) { /* over the full range, as in JPEG */
+        const int32_t y = (int32_t)pixel.red * 65536 + 32768;
+        const int32_t u = (int32_t)pixel.green - 128, v = (int32_t)pixel.blue - 128;
+        out[0] = (uint8_t)model_clipped((y + 91881 * v) >> 16, 255);
+        out[1] = (uint8_t)model_clipped((y - 22554 * u - 46802 * v) >> 16, 255);
+        out[2] = (uint8_t)model_clipped((y + 116130 * u) >> 16, 255);
+    } else {
+        out[0] = (uint8_t)pixel.red;
+        out[1] = (uint8_t)pixel.green;
+        out[2] = (uint8_t)pixel.blue;
     }
-    const colour mean = {rounded(red, total), MODEL_INPUT_CHANNELS == 3 ? rounded(green, total) : 0,
-                         MODEL_INPUT_CHANNELS == 3 ? rounded(blue, total) : 0};
-    return mean;
 }
 
-int model_prepare(const model_preparation *to, const model_frame *given, uint8_t *picture)
+/* The region of interest, whose edges are in 65536ths of the frame. */
+static MODEL_INLINED axis region(int length, uint32_t from, uint32_t to)
 {
-    model_frame frame = *given;
-    const int height = frame.height, width = frame.width;
+    axis result = {0, length};
+    if (to - from < 65536) {
+        const int stop = (int)((to * (uint32_t)length + 32768) >> 16);
+        result.start = model_least((int)((from * (uint32_t)length + 32768) >> 16), length - 1);
+        result.length = stop > result.start ? stop - result.start : 1;
+    }
+    return result;
+}
+
+static axis middle(axis whole, int wanted)
+{
+    const int length = wanted < 1 ? 1 : model_least(whole.length, wanted);
+    const axis result = {whole.start + (whole.length - length) / 2, length};
+    return result;
+}
+
+int model_prepare(const model_frame *frame, uint8_t *picture)
+{
+    const int height = frame->height, width = frame->width;
+    const model_format format = frame->format;
+    if (frame->pixels == picture)
+        return 1;
     if (height < 1 || width < 1 || height > MAX_SIDE || width > MAX_SIDE || height > MAX_PIXELS / width)
         return 0;
-    const size_t row_bytes = (size_t)(width * bytes_a_pixel(frame.format));
-    if (!frame.stride)
-        frame.stride = row_bytes;
-    if (!frame.pixels || !row_bytes || frame.stride < row_bytes)
+    if (!frame->pixels || (unsigned)format > MODEL_YUV422 || (format == MODEL_YUV422 && width % 2))
         return 0;
+    const size_t row_bytes = (size_t)width * (format == MODEL_GREY ? 1 : format <= MODEL_BGR ? 3 : 2);
+    const axis down = region(height, MODEL_ROI_TOP, MODEL_ROI_BOTTOM);
+    const axis across = region(width, MODEL_ROI_LEFT, MODEL_ROI_RIGHT);
+    view from = {*frame, down, across};
+    if (!frame->stride)
+        from.frame.stride = row_bytes;
+    if (from.frame.stride < row_bytes)
+        return 0;
+    if (MODEL_CROP) {
+        from.down = middle(down, across.length * HEIGHT / WIDTH);
+        from.across = middle(across, down.length * WIDTH / HEIGHT);
+    }
 
-    const axis down = middle(height, to->crop ? width * to->height / to->width : height, to->height);
-    const axis across = middle(width, to->crop ? height * to->width / to->height : width, to->width);
-    const int fits = down.from == down.to && across.from == across.to;
-    frame.pixels += (size_t)down.skip * frame.stride + (size_t)(across.skip * bytes_a_pixel(frame.format));
-    for (int y = 0; y < down.to; y++) {
-        for (int x = 0; x < across.to; x++) {
-            const colour pixel = fits ? read_pixel(frame.format, frame.pixels + (size_t)y * frame.stride, x)
-                                      : resampled(&frame, &down, &across, y, x);
-            *picture++ = (uint8_t)pixel.red;
-            if (MODEL_INPUT_CHANNELS == 3) {
-                *picture++ = (uint8_t)pixel.green;
-                *picture++ = (uint8_t)pixel.blue;
-            }
-        }
+    const int fits = from.down.length == HEIGHT && from.across.length == WIDTH;
+    from.frame.pixels += (size_t)from.down.start * from.frame.stride;
+    for (int y = 0; y < HEIGHT; y++, picture += WIDTH * CHANNELS) {
+        if (fits && format == (CHANNELS == 1 ? MODEL_GREY : MODEL_RGB))
+            memcpy(picture, from.frame.pixels + (size_t)y * from.frame.stride + from.across.start * CHANNELS,
+                   WIDTH * CHANNELS);
+        else
+            for (int x = 0; x < WIDTH; x++)
+                store(resampled(&from, y, x), format, picture + x * CHANNELS);
     }
     return 1;
 }

@@ -25,14 +25,18 @@
 #define MODEL_RESTRICT restrict
 #endif
 
+/* An ESP8266 copies constants to RAM unless told otherwise, and reads its flash only in whole words. */
+#ifdef ESP8266
+#define MODEL_WORDS __attribute__((section(".irom.text.model_tables")))
+#define MODEL_WEIGHT(words, at) ((int8_t)(((const volatile int32_t *)(words))[(at) / 4] >> (at) % 4 * 8))
+#else
+#define MODEL_WORDS
+#define MODEL_WEIGHT(words, at) (((const int8_t *)(words))[at])
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-typedef struct {
-    int height, width, channels;
-    int crop; /* cut the middle of the frame to shape, where the default stretches all of it */
-} model_preparation;
 
 /* rectify(inputs x weights + bias) */
 typedef struct {
@@ -105,7 +109,7 @@ typedef struct {
 } model_layer;
 
 /* Returns 0, and writes nothing, if the frame is not a valid one. */
-int model_prepare(const model_preparation *to, const model_frame *frame, uint8_t *picture);
+int model_prepare(const model_frame *frame, uint8_t *picture);
 /* From the work buffer's picture to the start of its features. */
 void model_run_hops(const model_hop *hops, int count, model_work *work);
 void model_run_hog(const model_hog *hog, model_work *work, float *features);
@@ -154,6 +158,17 @@ static MODEL_INLINED int32_t model_clipped(int32_t value, int32_t largest)
 {
     value = value < 0 ? 0 : value;
     return value > largest ? largest : value;
+}
+
+/* The ReLU of a sum, which is below 2 to the 24th. GCC would make three instructions of it where one will do. */
+static MODEL_INLINED int32_t model_positive(int32_t sum)
+{
+#if defined(__GNUC__) && defined(__thumb2__)
+    __asm__("usat %0, #24, %0" : "+r"(sum));
+    return sum;
+#else
+    return sum & ~(sum >> 31);
+#endif
 }
 
 static inline void model_scale_pixels(const uint8_t *pixels, int count, float *out)

@@ -20,14 +20,14 @@ def in_c(stages: Sequence[Hog], place: Place) -> Piece:
     cells = (height // hog.cell) * (width // hog.cell)
     pixels = cells * hog.cell**2
     return Piece(
-        runtime={"hog.c": 700},
+        runtime={"hog.c": 640},
         tables={"hog_edges": bin_edges(hog.orientations)},
         definitions=[f"static const model_hog hog = {braced('hog_edges', hog.orientations, hog.cell, hog.block)};"],
         statements=[f"model_run_hog(&hog, work, work->features + {place.features});"],
         scratch={"hog": {"cells": Field(np.float32, cells * hog.orientations)}},
         code_bytes=48,
         instructions=instructions(
-            (pixels, 1150, 130), (pixels * channels, 100, 60), (prod(place.specs[-1].shape), 650, 50)
+            (pixels, 1280, 68), (pixels * channels, 100, 32), (prod(place.specs[-1].shape), 490, 56)
         ),
     )
 

@@ -47,14 +47,14 @@ def in_c(hops: Sequence[Hop], place: Place) -> Piece:
         "given": Field(np.int32, len(hops)),
     }
     return Piece(
-        runtime={"hops.c": 2040},
+        runtime={"hops.c": 2000},
         tables=tables,
         definitions=["static const model_hop hops[] = {\n" + "".join(f"    {each},\n" for each in described) + "};"],
         statements=[f"model_run_hops(hops, {len(hops)}, work);"],
         constants={"MODEL_LANES": _LANES, "MODEL_LARGEST_TILE": _LARGEST_TILE, "MODEL_CHUNK": _CHUNK},
         scratch={"hops": scratch},
         code_bytes=92 * len(hops),
-        stack_bytes=316,
+        stack_bytes=260,
         instructions=instructions(*terms),
     )
 
@@ -77,11 +77,11 @@ def _work(hop: Hop, given: Shape, made: Shape) -> list[tuple[float, float, float
     taps, windows = prod(hop.weights.shape[:3]), made[0] * rounded_up(made[1] * hop.pool**2, 4)
     sums = windows * sum(rounded_up(len(block), 4) for block in _blocks(hop))
     return [
-        (sums * taps, 205, 2.9),
-        (sums * -(-taps // _CHUNK), 10, 5),
-        (windows * len(_blocks(hop)), 350, 290),
-        (prod(made) * hop.pool**2, 420, 19),
-        (made[0] * hop.weights.size * (hop.scale is not None), 55, 7),
+        (sums * taps, 188, 2.4),
+        (sums * -(-taps // _CHUNK), 10, 4),
+        (windows * len(_blocks(hop)), 360, 64),
+        (prod(made) * hop.pool**2, 200, 8),
+        (made[0] * hop.weights.size * (hop.scale is not None), 52, 5),
         (prod(given), 100, 20),
     ]
 

@@ -18,6 +18,7 @@ from pixhop.model.stages.integer_hop import IntegerHop
 
 _TILE = 4  # windows that share each load of the weights
 _CHUNK = 32  # filters whose sums are held at a time
+_M0_CODE = 360  # more bytes that the whole runtime takes on a Cortex-M0+, for which a budget has to hold too
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class _Convolution:
             return 1
         first, second = np.split(hop.weights, 2, axis=3)
         twins = [(np.roll(first[:, ::-1], inputs // 2, axis=2), second), np.split(hop.bias, 2), np.split(hop.shifts, 2)]
-        return 2 if all(np.array_equal(*pair) for pair in twins) else 1
+        return 2 if all(np.array_equal(one, other) for one, other in twins) else 1
 
     def tables(self) -> dict[str, Array | None]:
         hop, stored = self.hop, self.hop.outputs // self.passes
@@ -104,7 +105,7 @@ class _Convolution:
         hop, tiles = self.hop, self.tiles
         sums, gathers = tiles * hop.outputs, tiles * self.passes
         chunks = gathers * -(-hop.outputs // self.passes // _CHUNK)
-        terms = [
+        terms: list[tuple[float, float, float]] = [
             (tiles, 40, 25) if hop.pool == 2 else (tiles, 130, 90),
             (chunks, 110, 70),
             (sums * bool(hop.skip), 60, 40),
@@ -114,7 +115,7 @@ class _Convolution:
             terms += [(sums, 35, 20), (sums * self.taps, 31, 14)]
         else:
             terms += [(sums, 33, 12), (sums * self.groups, 35, 13.5), (chunks * self.groups, 40, 0), (gathers, 30, 20)]
-            terms.append((gathers * self.groups, 50, 23) if self.in_words else (gathers * self.groups, 110, 55))
+            terms.append((gathers * self.groups, 50, 23) if self.in_words else (gathers * self.groups, 110, 42))
         if hop.cells:
             rows, columns, _ = self.output.shape
             # A line that two cells share is added to both.
@@ -170,7 +171,11 @@ def in_c(hops: Sequence[IntegerHop], place: Place) -> Piece:
         *(term for each in convolutions for term in each.work()),
     ]
     return Piece(
-        runtime={"layers.c": 1150, "convolve.c": 1200 + 200 * depthwise + 160 * skips, "multiply.h": 0},
+        runtime={
+            "layers.c": 1170 + 60 * skips,
+            "convolve.c": 1180 + 220 * depthwise + 180 * skips,
+            "multiply.h": _M0_CODE,
+        },
         tables=tables,
         definitions=["static const model_layer layers[] = {\n" + "".join(f"    {each},\n" for each in layers) + "};"],
         statements=[f"model_run_layers(layers, {len(layers)}, steps, {len(steps)}, work);"],
@@ -184,7 +189,7 @@ def in_c(hops: Sequence[IntegerHop], place: Place) -> Piece:
         kept=lines,
         largest_index=largest,
         code_bytes=32 + (52 if largest < 1 << 16 else 80) * len(layers),
-        stack_bytes=420,
+        stack_bytes=440,
         instructions=instructions(*terms),
     )
 

@@ -15,12 +15,12 @@ def in_c(stages: Sequence[Normaliser], place: Place) -> Piece:
     (stage,), shape = stages, place.specs[0].shape
     levels = stage.levels(shape[2])
     return Piece(
-        runtime={"normaliser.c": 260 if levels else 100},
+        runtime={"normaliser.c": 240 if levels else 70},
         statements=["model_measure_light(work);"],
         constants={"MODEL_LEVELS": levels, "MODEL_GAIN": stage.gain, "MODEL_OFFSET": stage.offset},
         kept={"factors": Field(np.int32, max(levels, 1))},
         code_bytes=8,
-        instructions=instructions((prod(shape), 16, 9), (prod(shape) * bool(levels), 8, 6)),
+        instructions=instructions((prod(shape), 14, 8), (prod(shape) * bool(levels), 8, 6)),
     )
 
 

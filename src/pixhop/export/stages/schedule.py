@@ -9,7 +9,7 @@ _MOST_ROWS = 255  # of one step, whose numbers are bytes
 class Rows(NamedTuple):
     """How the rows of one map come from those of the map before it. The first map comes from the picture."""
 
-    count: int
+    height: int
     margin: int  # rows of padding above and below, for the hop that reads it
     whole: bool = False  # every row has to be made, even one that no hop reads
     band: int = 0  # rows that are made at a time; 0 for as many as are asked for
@@ -33,7 +33,7 @@ def schedule(maps: tuple[Rows, ...], keep_last: bool) -> Schedule:
     def first_needed(at: int) -> int:
         firsts = [0 if keep_last and at == len(maps) - 1 else stops[at]]
         for later, reader in enumerate(maps[at + 1 :], at + 1):
-            if made[later] < reader.count:
+            if made[later] < reader.height:
                 firsts += [made[later] * reader.advance] * (later == at + 1)
                 firsts += [made[later] + maps[at].margin] * (later == at + reader.skip)
         return min(firsts)
@@ -41,7 +41,7 @@ def schedule(maps: tuple[Rows, ...], keep_last: bool) -> Schedule:
     def extend(at: int, stop: int) -> None:
         own = maps[at]
         while stops[at] < stop:
-            count = min(own.band or stop - stops[at], own.count - made[at], _MOST_ROWS)
+            count = min(own.band or stop - stops[at], own.height - made[at], _MOST_ROWS)
             if at and count:
                 extend(at - 1, (made[at] + count - 1) * own.advance + own.span)
             if own.skip and count:
@@ -55,5 +55,5 @@ def schedule(maps: tuple[Rows, ...], keep_last: bool) -> Schedule:
 
     for at in reversed(range(len(maps))):
         if maps[at].whole:
-            extend(at, maps[at].margin + maps[at].count)
+            extend(at, maps[at].margin + maps[at].height)
     return Schedule(tuple(steps), tuple(held))
