@@ -115,6 +115,38 @@ def four_sums(
 
 
 @inlined
+def _four_depthwise_sums(
+    x: Pixels, p: int, q: int, r: int, s: int, taps: Integers, weights: Array, at: int, start: Array
+) -> tuple[Array, Array, Array, Array]:
+    """The same where each lane has a word of its own, from `_interleave`."""
+    a = b = c = d = start
+    for k in range(len(taps)):
+        w, tap = load(weights, at + k * 4 * LANES), taps[k]
+        a, b = dot(a, load(x, p + tap), w), dot(b, load(x, q + tap), w)
+        c, d = dot(c, load(x, r + tap), w), dot(d, load(x, s + tap), w)
+    return a, b, c, d
+
+
+@kernel
+def _interleave(maps: Pixels, first: int, pad: int, fill: int, x: Pixels) -> None:
+    """For one block of channels, a word for each padded place and channel: its value and the three to its right.
+
+    One dot product then takes four taps of a depthwise window. `x` comes filled with the padding.
+    """
+    count, height, width, channels = maps.shape
+    values, padding = maps.ravel(), splat(fill)
+    for picture in range(count):
+        for y in range(height):
+            source = (picture * height + y) * width * channels + first
+            target = (picture * (height + 2 * pad) + y + pad) * (width + 2 * pad) + pad
+            word = splat(fill * 0x01010101)
+            for column in range(width - 1, -pad - 1, -1):
+                own = load_bytes(values, source + column * channels) if column >= 0 else padding
+                word = add(multiply(word, splat(256)), own)
+                store(x, (target + column) * 4 * LANES, word)
+
+
+@inlined
 def _narrowed(sums: Array, shift: Array) -> Array:
     return smaller(larger(shift_right(sums, shift), splat(0)), splat(LARGEST))
 
@@ -127,31 +159,34 @@ def convolve(
     shifts: Array,
     outputs: int,
     geometry: tuple[int, int, int, int, int],
+    depthwise: bool,
     skipped: Pixels,
     skip_weights: Array,
 ) -> Pixels:
-    """`IntegerHop`. `weights` are `packed`, or taps x outputs if it is depthwise. Unless empty, `skipped` is added."""
-    window, pad, fill, stride, pool = geometry
-    depthwise, channels = weights.ndim == 2, maps.shape[3]
-    source = padded(maps, pad, fill) if pad or depthwise or window * channels % 4 else maps
-    corners, rows, columns = _corners(source.shape, window, stride, pool)
-    x, taps, zero = source.ravel(), word_taps(source.shape[2], channels, window), splat(0)
+    """`IntegerHop`, with `packed` weights. Unless empty, `skipped` is added."""
+    (window, pad, fill, stride, pool), zero = geometry, splat(0)
+    count, height, width, channels = maps.shape[0], maps.shape[1] + 2 * pad, maps.shape[2] + 2 * pad, maps.shape[3]
+    if depthwise:
+        maps = padded(maps, 0, 0) if channels % LANES else maps
+        channels, x = 4 * LANES, buffer(count * height * width * 4 * LANES)
+        x[:] = fill
+        taps = word_taps(width, 1, window) * channels
+    else:
+        x = (padded(maps, pad, fill) if pad or window * channels % 4 else maps).ravel()
+        taps = word_taps(width, channels, window)
+    corners, rows, columns = _corners((count, height, width, channels), window, stride, pool)
     out, extra = buffer(len(corners) // (pool * pool) * outputs), buffer(len(corners) * outputs if len(skipped) else 0)
     for index in range(len(skipped)):
         extra[index] = skipped[index]
     # The last block goes first, as its vectors spill into the next position's first channels.
     for first in range(len(bias) - LANES, -1, -LANES):
         start, shift = load(bias, first), load(shifts, first)
+        if depthwise:
+            _interleave(maps, first, pad, fill, x)
         for row in range(0, len(corners), 4):
             p, q, r, s = corners[row], corners[row + 1], corners[row + 2], corners[row + 3]
             if depthwise:
-                a = b = c = d = start
-                for y in range(window):
-                    for across in range(window):
-                        w = load(weights, (y * window + across) * len(bias) + first)
-                        tap = (y * source.shape[2] + across) * channels + first
-                        a, b = dot(a, load_bytes(x, p + tap), w), dot(b, load_bytes(x, q + tap), w)
-                        c, d = dot(c, load_bytes(x, r + tap), w), dot(d, load_bytes(x, s + tap), w)
+                a, b, c, d = _four_depthwise_sums(x, p, q, r, s, taps, weights, 4 * first * len(taps), start)
             else:
                 a, b, c, d = four_sums(x, p, q, r, s, taps, weights, 4 * first * len(taps), start)
             if pool == 2:
@@ -170,7 +205,7 @@ def convolve(
             store_bytes(out, at + outputs, _narrowed(b, shift))
             store_bytes(out, at + 2 * outputs, _narrowed(c, shift))
             store_bytes(out, at + 3 * outputs, _narrowed(d, shift))
-    return out[: len(maps) * rows * columns * outputs].reshape(len(maps), rows, columns, outputs)
+    return out[: count * rows * columns * outputs].reshape(count, rows, columns, outputs)
 
 
 @kernel

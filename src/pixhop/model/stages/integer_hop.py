@@ -57,7 +57,7 @@ class IntegerHop(Stage):
         weights, bias, shifts, skip_weights = self._packed
         geometry = self.window, self.pad, self.fill, self.stride, self.pool
         skipped = earlier[-self.skip].ravel() if self.skip else _NOTHING
-        return convolve(earlier[-1], weights, bias, shifts, len(self.bias), geometry, skipped, skip_weights)
+        return convolve(earlier[-1], weights, bias, shifts, len(self.bias), geometry, self.depthwise, skipped, skip_weights)
 
     def features(self, maps: Array) -> Pixels | None:
         return grid_roots(maps, *self.cells, self.mirrored) if self.cells else None
@@ -119,8 +119,7 @@ class IntegerHop(Stage):
     @cached_property
     def _packed(self) -> tuple[Array, Array, Array, Array]:
         skip_weights = self.bias if self.skip_weights is None else self.skip_weights
-        weights = in_blocks(self.weights.reshape(-1, self.outputs)) if self.depthwise else packed(self.weights)
-        return weights, in_blocks(self.bias), in_blocks(self.shifts), in_blocks(skip_weights)
+        return packed(self.weights), in_blocks(self.bias), in_blocks(self.shifts), in_blocks(skip_weights)
 
 
 def largest_sums(weights: Array, bias: Array) -> Array:
