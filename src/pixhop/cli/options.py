@@ -98,6 +98,12 @@ Test = Annotated[str | None, typer.Option("--test", metavar="DATA", help="Score 
 Size = Annotated[
     str | None, typer.Option(metavar="N|WxH", help="The working size in pixels; by default the data decides.")
 ]
+Pretrained = Annotated[
+    bool, typer.Option("--pretrained", help="Start from a network trained on photographs; a 15 MB download, once.")
+]
+Weights = Annotated[
+    Path | None, typer.Option("--weights", metavar="FILE", help="Like --pretrained, but read the network from FILE.")
+]
 GroupBy = Annotated[
     str | None,
     typer.Option(

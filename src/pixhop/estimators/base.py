@@ -29,6 +29,7 @@ class PixHopEstimator(BaseEstimator):
     """A subclass names these parameters in its own `__init__`, where scikit-learn looks for them."""
 
     preset: Preset
+    pretrained: bool | str | os.PathLike[str] = False
     size: int | tuple[int, int] | None
     crop: bool
     roi: Roi | None = None
@@ -72,6 +73,7 @@ class PixHopEstimator(BaseEstimator):
     def _options(self, **own: Any) -> Options:
         return Options(
             preset=self.preset,
+            pretrained=self.pretrained,
             size=size_of(self.size),
             crop=bool(self.crop),
             roi=roi_of(self.roi),

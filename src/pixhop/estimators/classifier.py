@@ -1,5 +1,6 @@
 """The classifier, as scikit-learn expects one."""
 
+import os
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -23,6 +24,8 @@ class PixHopClassifier(ClassifierMixin, PixHopEstimator):
     Parameters
     ----------
     preset : "fast", "default", "accurate", "tiny" or "paper"
+    pretrained : bool or path
+        Start from a network that was trained on photographs: downloaded once for True, or else read from this file.
     size : int or (height, width), optional
         The size that pictures are brought to. By default it follows from the data.
     crop : bool
@@ -60,6 +63,7 @@ class PixHopClassifier(ClassifierMixin, PixHopEstimator):
         self,
         preset: Preset = "default",
         *,
+        pretrained: bool | str | os.PathLike[str] = False,
         size: int | tuple[int, int] | None = None,
         crop: bool = False,
         roi: Roi | None = None,
@@ -77,6 +81,7 @@ class PixHopClassifier(ClassifierMixin, PixHopEstimator):
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.preset = preset
+        self.pretrained = pretrained
         self.size = size
         self.crop = crop
         self.roi = roi

@@ -9,6 +9,7 @@ from pixhop import __version__
 from pixhop.export.graph import INPUT, Graph
 from pixhop.export.kinds import STAGES, head_exporter
 from pixhop.export.preparation import in_words
+from pixhop.export.program import weights_notice
 from pixhop.model import extraction
 from pixhop.model.model import Model
 
@@ -21,6 +22,8 @@ def onnx_bytes(model: Model, name: str) -> bytes:
     assert preparation
     graph = Graph(preparation.shape)
     graph.metadata |= {"preparation": json.dumps(asdict(preparation)), "resize": in_words(preparation)}
+    if notice := weights_notice(model):
+        graph.metadata["notice"] = notice
     head.in_onnx(graph, _features(graph, model))
 
     helper, pictures = graph.onnx.helper, graph.described(INPUT, np.uint8, graph.picture)

@@ -43,7 +43,6 @@ class Piece:
     constants: dict[str, int] = field(default_factory=dict)  # macros that the runtime is compiled with
     scratch: dict[str, dict[str, Field]] = field(default_factory=dict)  # work->scratch.GROUP.FIELD; groups overlap
     kept: dict[str, Field] = field(default_factory=dict)  # work->FIELD, which later pieces can read
-    notice: str = ""  # a comment for the top of model.c and model.h, such as the licence of its weights
     largest_index: int = 0  # of the `model_index` values that are in no table
     code_bytes: int = 0  # of its definitions and statements
     stack_bytes: int = 0

@@ -1,5 +1,6 @@
 """A model as pieces of C. The exporter writes them out, and `footprint` adds them up."""
 
+import textwrap
 from functools import cached_property
 from itertools import groupby
 from math import prod
@@ -19,6 +20,7 @@ class Program:
         self.model, self.head = model, head_exporter(model)
         assert model.preparation
         self.preparation, self.interface = model.preparation, self.head.interface()
+        self.notice = weights_notice(model)
         self.pieces = [preparation.in_c(model.preparation), *self._stages(), self.head.in_c()]
 
         self.runtime = {"stages.h": 0}
@@ -67,6 +69,13 @@ class Program:
             pieces.append(STAGES[type(run[0])].in_c(run, place))
             start = stop
         return pieces
+
+
+def weights_notice(model: Model) -> str | None:
+    """The credit that pretrained weights ask for."""
+    origin = model.settings.get("weights")
+    text = f"This model holds weights from {origin}. pixhop changed them: it kept a part, and rounded it to integers."
+    return textwrap.fill(text, 114, break_on_hyphens=False) if origin else None
 
 
 def _is_index(table: Table) -> bool:

@@ -58,6 +58,7 @@ def train(
     remembered_options = "preset", "seed", "rounds", "lnt", "max_flash", "max_ram", "max_instructions"
     asked = {name: getattr(options, name) for name in remembered_options}
     asked["vary"] = None if options.vary is None else ",".join(options.vary) or "nothing"
+    asked["pretrained"] = bool(options.pretrained) or None
     asked["size"] = options.size and "x".join(map(str, options.size))
     settings = {name: value for name, value in asked.items() if value is not None} | recipe.findings
     return Trained(replace(model, settings=settings, learned=remembered(split, validation)), history)

@@ -14,12 +14,14 @@ from pixhop.cli.options import (
     GroupBy,
     Json,
     LabelColumn,
+    Pretrained,
     Report,
     Seed,
     SeveralData,
     Size,
     Test,
     Threads,
+    Weights,
     parse_bytes,
     parse_count,
     parse_size,
@@ -43,6 +45,8 @@ def command(
     ] = None,
     test: Test = None,
     preset: Annotated[Preset, typer.Option(help="What to favour: time, accuracy, size, or the LNT paper.")] = "default",
+    pretrained: Pretrained = False,
+    weights: Weights = None,
     size: Size = None,
     crop: Annotated[bool, typer.Option("--crop", help="Cut each picture's middle to shape, not stretch it.")] = False,
     roi: Annotated[
@@ -92,9 +96,9 @@ def command(
         options = Options(
             task=task_name, preset=preset, size=parse_size(size), crop=crop, roi=roi_of(roi), seed=seed,
             max_flash=max_flash, max_ram=max_ram, max_instructions=max_instructions, vary=variations(vary),
-            rounds=rounds, lnt=lnt, paper_set=paper_set,
+            pretrained=weights or pretrained, rounds=rounds, lnt=lnt, paper_set=paper_set,
         )  # fmt: skip
-    check_output(output, *data, test)
+    check_output(output, *data, test, weights)
 
     from pixhop.cli.tasks.base import Training
     from pixhop.data.loading import load_dataset
@@ -103,7 +107,7 @@ def command(
     from pixhop.model.file import save
     from pixhop.sources.spilling import resident_bytes
 
-    check_output(report, *data, test, output)
+    check_output(report, *data, test, weights, output)
     cluster = context.with_resource(dask_connection.connected(dask, memory))
     kept_bytes = min(KEPT_BYTES, memory // 16) if memory else KEPT_BYTES
     load = partial(
@@ -113,7 +117,7 @@ def command(
     dataset = task.read(load, data, options)
     if output is None:
         output = Path(f"{dataset.name}.pixhop")
-        check_output(output, *data, test, report)
+        check_output(output, *data, test, weights, report)
     warn(*dataset.problems)
     roles = task.roles(dataset, data[0], options)
 

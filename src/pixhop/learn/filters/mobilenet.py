@@ -13,6 +13,10 @@ from pixhop.errors import PixhopError, import_extra, require
 
 REPOSITORY, FILE = "timm/mobilenetv4_conv_small.e2400_r224_in1k", "model.safetensors"
 SHA256 = "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4"
+ORIGIN = (
+    f"{REPOSITORY} on the Hugging Face hub, trained by Ross Wightman on ImageNet-1k, "
+    "under the Apache License 2.0 (https://www.apache.org/licenses/LICENSE-2.0)"
+)
 MAX_FILE_BYTES = 256 << 20  # the hub's file has 15 MB
 
 # The network reads (pixel - MEAN) / DEVIATION.
@@ -46,7 +50,7 @@ class Convolution:
 
 @dataclass(frozen=True)
 class Network:
-    origin: str  # the hub's name for it, or else its file's
+    origin: str  # and its licence, for the notice in an exported model
     convolutions: tuple[Convolution, ...]
 
     @property
@@ -69,7 +73,9 @@ def load(pretrained: bool | str | os.PathLike[str]) -> Network:
     if isinstance(pretrained, bool) and not known:
         raise PixhopError(f"the downloaded weights are damaged: delete {path.resolve()} and try again")
     try:
-        return Network(REPOSITORY if known else path.name, _convolutions(reader.load(content)))
+        return Network(
+            ORIGIN if known else f"the file {path.name}, under its own licence", _convolutions(reader.load(content))
+        )
     except (safetensors.SafetensorError, KeyError, ValueError) as error:
         raise PixhopError(f"{path}: it is damaged, or is no safetensors file in the layout of {REPOSITORY}") from error
 

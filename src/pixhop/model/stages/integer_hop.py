@@ -57,7 +57,9 @@ class IntegerHop(Stage):
         weights, bias, shifts, skip_weights = self._packed
         geometry = self.window, self.pad, self.fill, self.stride, self.pool
         skipped = earlier[-self.skip].ravel() if self.skip else _NOTHING
-        return convolve(earlier[-1], weights, bias, shifts, len(self.bias), geometry, self.depthwise, skipped, skip_weights)
+        return convolve(
+            earlier[-1], weights, bias, shifts, len(self.bias), geometry, self.depthwise, skipped, skip_weights
+        )
 
     def features(self, maps: Array) -> Pixels | None:
         return grid_roots(maps, *self.cells, self.mirrored) if self.cells else None
