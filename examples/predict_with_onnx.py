@@ -39,7 +39,7 @@ def read(path):
 
 def kept(values):
     """The region of interest, and then its middle if the model crops."""
-    left, top, across, down = preparation["roi"] or (0, 0, 1, 1)
+    left, top, across, down = preparation.get("roi") or (0, 0, 1, 1)
     rows, columns = np.array([top, top + down]) * len(values), np.array([left, left + across]) * values.shape[1]
     values = values[slice(*(rows + 0.5).astype(int)), slice(*(columns + 0.5).astype(int))]
     if not preparation["crop"]:
@@ -52,7 +52,7 @@ def kept(values):
 def shares(n, m):
     """How much each of n pixels weighs on each of m, by the rule in the model's metadata."""
     distances = abs((2 * np.arange(n) + 1) * m - (2 * np.arange(m)[:, None] + 1) * n)
-    area = preparation["resize"] == "area"
+    area = preparation.get("resize") == "area"
     weights = (max(n, m) + m - distances).clip(0, 2 * m) if area else (2 * max(n, m) - distances).clip(0)
     return weights / weights.sum(axis=1, keepdims=True)
 

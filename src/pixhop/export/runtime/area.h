@@ -63,12 +63,12 @@ static MODEL_INLINED uint32_t least(uint32_t a, uint32_t b)
 }
 
 /* The sum of some columns, with each row weighted by how much of it lies in the box. It holds up to 128 columns. */
-static MODEL_INLINED colour sum_columns(const model_frame *frame, box down, int left, int count)
+static MODEL_INLINED colour sum_columns(model_format format, const model_frame *frame, box down, int left, int count)
 {
     const uint8_t *line = frame->pixels + down.start / ROW * frame->stride;
     colour sum = {0, 0, 0};
     for (uint32_t weight = ROW - down.start % ROW;; weight = ROW, line += frame->stride) {
-        const colour run = sum_run(frame->format, line, left, count);
+        const colour run = sum_run(format, line, left, count);
         weight = least(weight, down.length);
         sum.red += weight * run.red;
         sum.green += weight * run.green;
@@ -93,7 +93,13 @@ static MODEL_INLINED colour resampled(const view *from, int y, int x)
         const uint32_t weight = least(across.length, COLUMN - across.start % COLUMN);
         const uint32_t count = weight < COLUMN ? 1 : least(across.length / COLUMN, 128);
         const int left = from->across.start + (int)(across.start / COLUMN);
-        const colour sum = sum_columns(&from->frame, down, left, (int)count);
+        colour sum;
+        if (from->frame.format == MODEL_RGB565_BE) /* the slowest formats get loops of their own */
+            sum = sum_columns(MODEL_RGB565_BE, &from->frame, down, left, (int)count);
+        else if (from->frame.format == MODEL_RGB565)
+            sum = sum_columns(MODEL_RGB565, &from->frame, down, left, (int)count);
+        else
+            sum = sum_columns(from->frame.format, &from->frame, down, left, (int)count);
         red += (uint64_t)weight * sum.red;
         green += (uint64_t)weight * sum.green;
         blue += (uint64_t)weight * sum.blue;
