@@ -1,5 +1,5 @@
-/* The resize by area, a part of prepare.c. An output is the mean of the frame under a box that is as wide as the coarser
-   of the two grids. Most of a box is whole pixels, which are only added up. */
+/* The resize by area, a part of prepare.c. An output is the mean of the frame under a box that is as wide as the
+   coarser of the two grids. Most of a box is whole pixels, which are only added up. */
 
 static MODEL_INLINED void add(colour *sum, colour pixel)
 {

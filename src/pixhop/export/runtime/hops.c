@@ -25,8 +25,8 @@ static int pitch_of(const model_hop *hop)
 }
 
 /* Adds some taps to a tile's sums. Past a narrow block's end it reads other weights, into sums that go unused. */
-static MODEL_APART void accumulate(const float *lines, const int32_t *corners, const int32_t *taps, const float *weights,
-                                   int count, int lanes, float *MODEL_RESTRICT sums)
+static MODEL_APART void accumulate(const float *lines, const int32_t *corners, const int32_t *taps,
+                                   const float *weights, int count, int lanes, float *MODEL_RESTRICT sums)
 {
     float tile[TILE][WIDTH];
     MODEL_UNROLLED for (int window = 0; window < TILE; window++)

@@ -116,8 +116,8 @@ static MODEL_APART void multiply(const uint32_t *tile, int groups, const int32_t
 }
 
 #elif !defined(MODEL_PLAIN) && defined(__GNUC__) && defined(__thumb2__) && defined(__ARM_FEATURE_SIMD32)
-/* Arm's DSP extension (Cortex-M4, M7, M33). SMLAD adds two products of halfwords. Taps are widened once for all filters,
-   and weights once for four windows, so sixteen products take thirteen instructions. */
+/* Arm's DSP extension (Cortex-M4, M7, M33). SMLAD adds two products of halfwords. Taps are widened once for all
+   filters, and weights once for four windows, so sixteen products take thirteen instructions. */
 
 static MODEL_INLINED void put(uint32_t *tile, int group, int window, uint32_t even, uint32_t odd)
 {

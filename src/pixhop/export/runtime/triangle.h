@@ -71,6 +71,7 @@ static MODEL_APART colour resampled(const view *from, int y, int x)
         total += row_weight * weights;
     }
     const uint32_t first = mean(red, total);
-    const colour result = {first, CHANNELS == 1 ? first : mean(green, total), CHANNELS == 1 ? first : mean(blue, total)};
+    const colour result = {first, CHANNELS == 1 ? first : mean(green, total),
+                           CHANNELS == 1 ? first : mean(blue, total)};
     return result;
 }
