@@ -6,6 +6,7 @@ from pixhop.arrays import Floats, Pixels
 from pixhop.kernels.integer import LARGEST, LEAST_LEVEL
 from pixhop.model.stages.normaliser import Ignored, Normaliser
 
+PICTURES = 200  # are enough for the range
 _CLIPPED = 0.001  # of the pixels, at each end
 
 
@@ -19,6 +20,7 @@ def levels_of(pixels: Pixels, ignores: Ignored) -> Floats:
 
 def fit_normaliser(pixels: Pixels, ignores: Ignored) -> Normaliser:
     """The one that spreads these pictures over its 128 values, so that a faint texture loses nothing to them."""
+    pixels = pixels[:: len(pixels) // (PICTURES + 1) + 1]
     levels = levels_of(pixels, ignores)
     relative = pixels / levels
     low, high = np.quantile(relative.ravel()[:: relative.size // 200_000 | 1], [_CLIPPED, 1 - _CLIPPED])

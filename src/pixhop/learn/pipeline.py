@@ -26,9 +26,9 @@ from pixhop.sources.sharding import ShardedSource
 from pixhop.sources.source import LazyBatch, Source, picture_batches
 from pixhop.sources.spilling import spilling
 
-# What is kept in memory where no ceiling is given. The presets with many more features get more.
+# What is kept in memory where no ceiling is given. The paper's features are floats, and get more.
 _USUAL_BYTES = 1 << 30
-_MORE_BYTES = {"accurate": 6 << 30, "paper": 6 << 30}
+_PAPER_BYTES = 6 << 30
 _THREAD_BYTES = 128 << 20  # of a ceiling, for the batches that one thread works on
 
 SourceKind = Callable[[tuple[LazyBatch, ...]], Source]
@@ -95,7 +95,7 @@ def _kind_of_source(options: Options, cluster: Cluster | None) -> Iterator[Sourc
     if cluster:
         yield partial(ShardedSource, cluster=cluster)
         return
-    memory, usual = options.memory, _MORE_BYTES.get(options.preset, _USUAL_BYTES)
+    memory, usual = options.memory, _PAPER_BYTES if options.preset == "paper" else _USUAL_BYTES
     affordable = memory and min(threads.count(), max(memory // _THREAD_BYTES, 2))
     with threads.limited(affordable), spilling(memory, usual) as kind:
         yield kind

@@ -5,7 +5,10 @@ import numpy as np
 from pixhop.arrays import Floats, Integers
 from pixhop.model.heads.classifier import softmax
 
-_SMOOTHING = 0.05  # of the targets, so that pictures which are already right still teach something
+_DECAY = 0.09  # of the weights, which otherwise gather noise that misleads the filters and the projection
+_SMOOTHING = (
+    0.005  # of the targets, so that a step has a direction when every picture is right; more blunts the filters
+)
 
 
 class AuxiliaryHead:
@@ -46,6 +49,7 @@ class AuxiliaryHead:
         gradient = errors.T @ table * gains
         self._velocity += 0.2 * (gradient - self._velocity)
         self._power += max(0.05, 1 / self._steps) * (float(np.vdot(gradient, gradient)) / len(gradient) - self._power)
+        self._standard *= 1 - _DECAY * rate
         self._standard -= rate / (self._power + 1e-20) ** 0.5 * self._velocity
         self._prior -= 2 * rate * errors.mean(axis=0)
         self._weights = self._standard * gains

@@ -9,7 +9,7 @@ from pixhop.learn.quantising import integer_hop
 from pixhop.model.stages.integer_hop import IntegerHop
 from pixhop.sources.statistics import Moments, principal_axes
 
-_UNGUIDED_SHARE = 0.1  # of its attention, for what the labels do not ask for yet
+_UNGUIDED_SHARE = 0.25  # of its attention, for what the labels do not ask for yet
 _CLIPPED = 0.9995  # the quantile of the outputs' sizes that the bytes reach
 _POSITIONS = 16_000
 

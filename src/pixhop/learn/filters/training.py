@@ -28,7 +28,7 @@ from pixhop.sources.statistics import Moments
 
 _WINDOWS = 4000  # enough for Saab
 _TASK = 32  # pictures; their gradients fit int32 at up to 4,000 positions each
-_ROOT_FLOOR = np.float32(0.03)  # keeps the gradient of the square root finite
+_ROOT_FLOOR = np.float32(0.1)  # keeps a filter that hardly fires from taking all the square root's gradient
 _CLIPPED = 0.999  # the quantile of the responses that a frozen hop's bytes reach
 
 
@@ -50,7 +50,7 @@ class Layer:
     steps: int = 0
     batch: int = 128
     positions: int = 1024  # the most windows of a picture that a step looks at
-    rate: float = 0.14  # how far a filter moves in the largest step, in radians
+    rate: float = 0.1  # how far a filter moves in the largest step, in radians
     head_cells: tuple[int, int] = (1, 1)  # the grid through which the auxiliary head sees it
     head_rate: float = 0.1
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import scipy.optimize
 
-from pixhop import progress
+from pixhop import progress, threads
 from pixhop.arrays import Array, Floats
 from pixhop.learn.heads.calibration import calibrated
 from pixhop.learn.ridge import Ridge
@@ -15,8 +15,9 @@ from pixhop.model.affine import Affine
 from pixhop.sources.sampling import class_weights
 from pixhop.sources.source import Batch, Source
 
-_WHITENING_ROWS = 6000  # whitening only speeds up the descent, so a sample will do
+_WHITENING_ROWS = 4096  # whitening only speeds up the descent, so a sample will do
 _WHITENING_PENALTY = 0.1
+_CHUNK_ROWS = 128  # whose floats stay in the cache from the scores to the gradient
 _PENALTY_STEP = 3.0
 _SCALE = 8.0  # L-BFGS's first step has a length of one, and whitened weights end up about this long
 
@@ -36,7 +37,7 @@ class Logistic:
             objective = partial(_objective, train, ridge, self.penalty / _PENALTY_STEP**attempt)
             limits = {"maxiter": self.steps * (1 if attempt else 2)}
             point = scipy.optimize.minimize(objective, point, jac=True, method="L-BFGS-B", options=limits).x
-            scores = judges.through(affine := _affine(ridge, point))
+            scores = judges.through(partial(_scores, affine := _affine(ridge, point)))
             loss = calibrated(scores, judges.labels)[1].mean()
             if loss >= least:
                 break
@@ -48,6 +49,10 @@ def _affine(ridge: Ridge, point: Array) -> Affine:
     """A point holds the weights of the whitened features, and then the scores of the mean features."""
     rows = _SCALE * point.reshape(len(ridge.mean) + 1, -1)
     return Affine.centred(ridge.from_whitened(rows[:-1]), ridge.mean, rows[-1])
+
+
+def _scores(affine: Affine, table: Array) -> Floats:
+    return affine(table.astype(np.float32, copy=False))
 
 
 def _objective(train: Source, ridge: Ridge, penalty: float, point: Array) -> tuple[float, Array]:
@@ -67,14 +72,19 @@ class _LogLoss:
 
     @classmethod
     def of(cls, affine: Affine, weights: Array, batch: Batch) -> Self:
-        scores, rows, weights = affine(batch.x), np.arange(len(batch.y)), weights[batch.y].astype(np.float32)
-        scores -= scores.max(axis=1, keepdims=True)
-        errors = np.exp(scores)
-        totals = errors.sum(axis=1)
-        errors *= (weights / totals)[:, None]
-        errors[rows, batch.y] -= weights
-        loss = float(weights @ (np.log(totals, dtype=np.float64) - scores[rows, batch.y]))
-        return cls(loss, np.vstack([batch.x.T @ errors, errors.sum(axis=0)], dtype=np.float64))
+        loss, gradient = 0.0, np.zeros((len(affine.weights) + 1, affine.outputs), np.float32)
+        for x, y, _ in map(batch.take, threads.spans(len(batch.y), _CHUNK_ROWS)):
+            x, rows = x.astype(np.float32, copy=False), np.arange(len(y))
+            scores = affine(x)
+            scores -= scores.max(axis=1, keepdims=True)
+            errors = np.exp(scores)
+            totals = errors.sum(axis=1)
+            errors *= (weights[y] / totals)[:, None]
+            errors[rows, y] -= weights[y]
+            loss += weights[y] @ (np.log(totals, dtype=np.float64) - scores[rows, y])
+            gradient[:-1] += x.T @ errors
+            gradient[-1] += errors.sum(axis=0)
+        return cls(loss, gradient.astype(np.float64))
 
     def __add__(self, other: Self) -> Self:
         return type(self)(self.loss + other.loss, self.gradient + other.gradient)

@@ -1,18 +1,17 @@
-"""The best architecture that fits a chip."""
+"""The widest architecture that fits a chip."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import product
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from pixhop.arrays import Scalar
-from pixhop.errors import PixhopError
-from pixhop.export.footprint import Footprint, footprint
+from pixhop.export.footprint import Footprint
+from pixhop.learn.presets import settings
 from pixhop.learn.presets.layers import layers
-from pixhop.learn.presets.settings import TINY_FLASH, Architecture
+from pixhop.learn.presets.settings import Architecture
 from pixhop.model import extraction
 from pixhop.model.heads.linear import IntegerAffine, Linear
 from pixhop.model.model import Model
@@ -22,7 +21,8 @@ from pixhop.model.stages.integer_hop import IntegerHop
 from pixhop.model.stages.normaliser import Normaliser
 from pixhop.options import Options
 
-_FILTERS = (4, 8, 16, 32, 64), (8, 16, 32, 64, 96, 128), (16, 32, 64, 128, 192, 256, 384)
+# Multiples of eight fill words, and let C store only one of each mirrored pair.
+_WIDTHS = (4, 8, 16, 24, 32, 40, 48, 64, 80, 96, 128, 160, 192, 256, 320, 384, 512, 768)
 
 
 class Budget(NamedTuple):
@@ -32,40 +32,59 @@ class Budget(NamedTuple):
 
     @classmethod
     def of(cls, options: Options) -> Self | None:
-        flash = options.max_flash or (TINY_FLASH if options.preset == "tiny" else None)
+        """The limits that the user has set, and for `tiny` its flash."""
+        flash = options.max_flash or (settings.TINY_FLASH if options.preset == "tiny" else None)
         limits = flash, options.max_ram, options.max_instructions
         return cls(*(limit or math.inf for limit in limits)) if any(limits) else None
 
     def allows(self, size: Footprint) -> bool:
-        return (
-            size.flash_bytes <= self.flash and size.ram_bytes <= self.ram and size.m4_instructions <= self.instructions
+        return max(self.shares(size)) <= 1
+
+    def shares(self, size: Footprint) -> tuple[float, float, float]:
+        return size.flash_bytes / self.flash, size.ram_bytes / self.ram, size.m4_instructions / self.instructions
+
+
+def smallest(widest: Architecture) -> Architecture:
+    hops = len(widest.filters)
+    return replace(widest, filters=(4, *[8] * (hops - 1)), projected=(8,) * (hops - 1), cells=(*[0] * (hops - 1), 1))
+
+
+def grown(budget: Budget, widest: Architecture, size_of: Callable[[Architecture], Footprint]) -> Architecture | None:
+    """From the smallest on, take the step that promises the most for what it costs, while any fits."""
+
+    def strain(size: Footprint) -> float:
+        """Squares make the limit that is nearest count most."""
+        return sum(share**2 for share in budget.shares(size))
+
+    best = smallest(widest)
+    if not budget.allows(size := size_of(best)):
+        return None
+    while steps := [(each, own) for each in _wider(best, widest) if budget.allows(own := size_of(each))]:
+        shortfall, before = _shortfall(best, widest), strain(size)
+        best, size = max(
+            steps, key=lambda step: (shortfall - _shortfall(step[0], widest)) / max(strain(step[1]) - before, 1e-9)
         )
+    return best
 
 
-def best_within(
-    budget: Budget, widest: Architecture, preparation: Preparation, mirrored: bool, classes: tuple[Scalar, ...]
-) -> Architecture:
-    sizes = []
-    for architecture in sorted(_candidates(widest), key=lambda each: math.prod(each.filters), reverse=True):
-        sizes.append(footprint(_untrained(architecture, preparation, mirrored, classes)))
-        if budget.allows(sizes[-1]):
-            return architecture
-    size = sizes[-1]
-    raise PixhopError(
-        f"no model fits: the smallest for {len(classes)} classes at {preparation.width}x{preparation.height} pixels "
-        f"needs {size.flash_bytes} bytes of flash and {size.ram_bytes} of RAM, and {size.m4_instructions} instructions"
-    )
+def _wider(architecture: Architecture, widest: Architecture) -> Iterator[Architecture]:
+    """With one number a step larger."""
+    for name, ladder in ("filters", _WIDTHS), ("projected", _WIDTHS), ("cells", range(5)):
+        values, limits = getattr(architecture, name), getattr(widest, name)
+        for at, (value, most) in enumerate(zip(values, limits, strict=True)):
+            if value < most and (name != "projected" or value < architecture.filters[at] // 2):
+                larger = next(each for each in ladder if each > value)
+                changes: dict[str, Any] = {name: (*values[:at], larger, *values[at + 1 :])}
+                yield replace(architecture, **changes)
 
 
-def _candidates(widest: Architecture) -> Iterator[Architecture]:
-    for filters in product(*_FILTERS):
-        if filters[0] <= filters[1] <= filters[2] <= 4 * filters[1] <= 16 * filters[0] and all(
-            own <= most for own, most in zip(filters, widest.filters, strict=False)
-        ):
-            yield replace(widest, filters=filters, projected=tuple(max(8, each // 4) for each in filters[:-1]))
+def _shortfall(architecture: Architecture, widest: Architecture) -> float:
+    """A guess at the error, in no unit. It falls as a power of each width, so the narrowest one matters most."""
+    widths, most = ((*each.filters, *each.projected, *np.add(each.cells, 0.5)) for each in (architecture, widest))
+    return float((np.divide(most, widths) ** settings.WIDTH_POWER).sum())
 
 
-def _untrained(
+def untrained(
     architecture: Architecture, preparation: Preparation, mirrored: bool, classes: tuple[Scalar, ...]
 ) -> Model:
     """A model of the right shapes, whose weights are all zero."""

@@ -6,6 +6,7 @@ from pixhop.learn.presets import settings
 from pixhop.learn.presets.geometry import first_stride, grid
 from pixhop.learn.presets.settings import Architecture
 
+_POOLED = 2  # hops; a third halving leaves too little of where things are
 _LEAST_UNPADDED = 7  # maps that are smaller have no border to spare
 
 
@@ -13,16 +14,25 @@ def layers(architecture: Architecture, shape: Shape, samples: float) -> tuple[La
     """`samples` is how many pictures the last hop trains on."""
     (height, width), made = shape[:2], []
     trainings = settings.FIRST_HOP, *[settings.MIDDLE_HOP] * (len(architecture.filters) - 2), settings.LAST_HOP
-    rows = zip(architecture.filters, (*architecture.projected, 0), architecture.cells, trainings, strict=True)
-    for depth, (filters, projected, cells, training) in enumerate(rows):
+    rows = zip(
+        architecture.filters,
+        (*architecture.projected, 0),
+        architecture.cells,
+        architecture.head_cells,
+        trainings,
+        strict=True,
+    )
+    for depth, (filters, projected, cells, head_side, training) in enumerate(rows):
         stride = 1 if depth else first_stride(height, width)
         window = stride + 2
         pad = int(not depth or architecture.padded or min(height, width) < _LEAST_UNPADDED)
         height, width = ((side + 2 * pad - window) // stride + 1 for side in (height, width))
-        head_cells = grid(height, width, training.head_cells)
-        pool = 2 if depth < architecture.pooled and min(height, width) >= 2 else 1
+        head_cells = grid(height, width, head_side)
+        pool = 2 if depth < _POOLED and min(height, width) >= 2 else 1
         height, width = height // pool, width // pool
         batch = 128 if training.share * samples >= settings.LARGE_BATCH_SAMPLES else 64
+        steps = max(round(training.share * samples / batch), 8)
+        rate, head_rate = settings.learning_rates(steps)
         layer = Layer(
             filters=filters,
             window=window,
@@ -35,11 +45,12 @@ def layers(architecture: Architecture, shape: Shape, samples: float) -> tuple[La
             floor=training.floor,
             threshold=training.threshold,
             coefficients=min(256, max(160, filters // 2)),
-            steps=max(round(training.share * samples / batch), 8),
+            steps=steps,
             batch=batch,
             positions=training.positions,
             head_cells=head_cells,
-            head_rate=training.head_rate,
+            rate=rate,
+            head_rate=head_rate,
         )
         made.append(layer)
     return tuple(made)

@@ -4,6 +4,7 @@ A trial is one untrained hop under ridge regression. Every picture is scored by 
 a closed form, so even a few dozen pictures give a verdict.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -15,10 +16,11 @@ import scipy.linalg
 from pixhop import threads
 from pixhop.arrays import Array, Floats, Integers, Pixels
 from pixhop.data.dataset import Split
-from pixhop.learn.augmentation import Symmetry, reflected
+from pixhop.learn.augmentation import Distortion, Symmetry, reflected
 from pixhop.learn.filters.training import Layer, TrainableHop
 from pixhop.learn.heads.calibration import calibrated
 from pixhop.learn.light import fit_normaliser
+from pixhop.learn.presets import settings
 from pixhop.learn.presets.geometry import first_stride, grid, shrunk
 from pixhop.model import extraction
 from pixhop.model.parts import Stage
@@ -28,13 +30,14 @@ from pixhop.options import Variation
 from pixhop.sources.sampling import stratified
 from pixhop.sources.statistics import damped
 
-_PICTURES = 1200
 _LONGEST_STRIDE = 2  # a trial's windows grow with the stride, and Saab's work with its sixth power
 _FILTERS, _CELLS, _PENALTY = 48, 3, 0.1
 _SURE = 2.0  # standard errors
 _RECOGNISED, _ALIKE = 0.5, 0.8  # shares of the accuracy beyond chance that survive a reflection
-# A class is harmed if its loss triples, within these bounds in nats. Two classes that merge lose 0.69 each.
-_HARM_RATIO, _HARM = 2, (0.05, 0.25)
+# A class is harmed if its loss triples, or rises by a fixed number of nats. Two classes that merge lose 0.69 each.
+_TRIPLING, _LEAST_HARM, _HARM = 2, 0.1, 0.25
+_EXPOSURE_HARM = 0.45  # higher, as a trained model makes up for much of what an untrained one reads from brightness
+_FREE, _DEAR = 0.02, 0.12  # rises of the whole loss; the first is about a point of accuracy
 _NOISE = 0.05  # the most, as a share of a picture's mean; more than a camera's own
 
 
@@ -46,6 +49,22 @@ class Profile:
     symmetries: tuple[Symmetry, ...] = ()  # these keep a picture in its class
     rotation: bool = False  # and so does any turn, which only the user can tell
     error: float = 0.0  # of a trial, as a measure of how hard the set is
+
+    @property
+    def mirrored(self) -> bool:
+        return "mirror" in self.symmetries
+
+    def distortion(self, enlarged: bool) -> Distortion:
+        """What copies may differ by, if they are made from `enlarged` pictures or from those at the working size."""
+        usual = settings.DISTORTION
+        distortion = replace(
+            usual,
+            symmetries=tuple(each for each in self.symmetries if each != "mirror"),  # the filters see to that one
+            rotation=math.pi * self.rotation,
+            bent_share=1 if enlarged else usual.bent_share,
+            cast=usual.cast * self.casts,
+        )
+        return replace(distortion, exposure=0, contrast=0, gamma=0) if self.ignores == "nothing" else distortion
 
     def in_words(self) -> str:
         light = {"nothing": [], "exposure": ["exposure"], "colour": ["exposure", "colour cast"]}[self.ignores]
@@ -62,12 +81,12 @@ class _Trial(NamedTuple):
     losses: Array
 
 
-def sample_of(split: Split, seed: int) -> Split:
+def sample_of(split: Split, seed: int, most: int = settings.PROBE_PICTURES) -> Split:
     """One picture from each group, or a picture that is left out would be recognised by its near-duplicate."""
     assert split.labels is not None
     classes = int(split.labels.max()) + 1
     rows = np.unique(split.groups * classes + split.labels, return_index=True)[1]
-    sample = split.take(np.sort(rows[stratified(split.labels[rows], max(_PICTURES, 4 * classes), seed)]))
+    sample = split.take(np.sort(rows[stratified(split.labels[rows], max(most, 4 * classes), seed)]))
     return replace(sample, inputs=sample.inputs.cached())
 
 
@@ -105,17 +124,20 @@ def probe(sample: Split, preparation: Preparation, vary: tuple[Variation, ...] |
 def _best_light(trials: dict[str, _Trial], labels: Integers) -> _Trial:
     """Ignore as much as costs little. Only grey has to win clearly, as it throws something away for good."""
     plain = trials["plain"]
-    if "lit" in trials and _harms(plain.losses, trials["lit"].losses, labels):
+    if "lit" in trials and _harms(plain.losses, trials["lit"].losses, labels, _EXPOSURE_HARM):
         return trials["lit"]
-    if "grey" in trials and _lead(trials["grey"].losses, plain.losses) > _SURE:
+    if "grey" in trials and clearly_lower(trials["grey"].losses, plain.losses):
         return trials["grey"]
-    if balanced := trials.get("balanced"):
-        if _harms(balanced.losses, plain.losses, labels):
-            return plain
-        if balanced.profile.error < plain.profile.error + 0.01:
-            return balanced
-        return plain._replace(profile=replace(plain.profile, casts=True))
-    return plain
+    if "balanced" not in trials:
+        return plain
+    losses, usual = trials["balanced"].losses, plain.losses.mean()
+    if _harms(losses, plain.losses, labels) or (
+        losses.mean() > (1 + _DEAR) * usual and clearly_lower(plain.losses, losses)
+    ):
+        return plain
+    if losses.mean() < (1 + _FREE) * usual:
+        return trials["balanced"]
+    return plain._replace(profile=replace(plain.profile, casts=True))
 
 
 def _try(pixels: Pixels, labels: Integers, seed: int, profile: Profile) -> _Trial:
@@ -152,11 +174,13 @@ def _is_safe(trial: _Trial, labels: Integers, symmetry: Symmetry) -> bool:
     )
 
 
-def _harms(losses: Array, before: Array, labels: Integers) -> bool:
+def _harms(losses: Array, before: Array, labels: Integers, nats: float = _HARM) -> bool:
     """Whether some class is clearly worse off. Left and right arrows among forty signs would not show in the mean."""
     for own in (labels == label for label in np.unique(labels)):
         rise = (losses - before)[own].mean()
-        if rise > np.clip(_HARM_RATIO * before[own].mean(), *_HARM) and _lead(before[own], losses[own]) > _SURE:
+        if rise > np.clip(_TRIPLING * before[own].mean(), _LEAST_HARM, nats) and clearly_lower(
+            before[own], losses[own]
+        ):
             return True
     return False
 
@@ -206,6 +230,10 @@ def _left_out_scores(features: Floats, labels: Integers, others: Floats | None =
     surprise = (targets - own) / np.maximum(1 - leverage, 1e-6)
     other, reach = (own, leverage) if others is None else fitted((others - mean) * gains)
     return targets - surprise, other - reach * surprise
+
+
+def clearly_lower(losses: Array, rival: Array) -> bool:
+    return _lead(losses, rival) > _SURE
 
 
 def _lead(losses: Array, rival: Array) -> float:

@@ -8,8 +8,17 @@ FEW = 10_000  # pictures. Fewer are soon learned by heart, and need distorted co
 FEW_FOR_LOGISTIC = 5000  # under this, LDA validates better than logistic regression
 HELD_SHARE, MOST_HELD = 0.1, 2500  # enough to choose a penalty and a temperature by
 POSITION_WEIGHT = 0.3  # with LDA; few pictures tell what is there better than where it is
-ROTATION_EFFORT = 3  # times the samples and copies, where a part has to be learned at every angle
+ROTATION_EFFORT = 4  # times the effort and copies, where a part has to be learned at every angle
+WIDTH_POWER = 0.7  # of how the error falls with a width; much less starves the projections under a budget
+PROBE_PICTURES = 1200  # enough to see two of a few dozen classes merge
+
 TINY_FLASH = 64 << 10
+BUDGET_SIDES = (
+    16,
+    32,
+    64,
+)  # of the working sizes that are tried; an easy set does better with fewer pixels and more filters
+TRIAL_PICTURES, TRIAL_SAMPLES, TRIAL_HELD_SHARE = 4000, 6000, 0.3  # a design's trial then takes under a second
 
 DISTORTION = Distortion(
     bend=0.2,  # photographs gain up to 0.3, and characters lose from here on
@@ -20,7 +29,7 @@ DISTORTION = Distortion(
     contrast=0.1,
     gamma=0.03,
 )
-ENLARGEMENT = 2**0.5  # bending from this much larger blurs a copy as much as resizing blurs a picture
+ENLARGEMENT = 3**0.5  # bending from this much larger blurs a copy as much as resizing blurs a picture
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,8 +37,8 @@ class Architecture:
     filters: tuple[int, ...]  # for each hop
     projected: tuple[int, ...]  # channels that each but the last passes on; 0 for all its own
     cells: tuple[int, ...]  # the side of each one's grid of features; 0 for none
+    head_cells: tuple[int, ...]  # the side of the grid that each one's auxiliary head sees
     padded: bool = True  # keep the border of the maps after the first hop, at about twice the work
-    pooled: int = 2  # how many of the hops halve their maps
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,38 +46,48 @@ class Preset:
     few: Architecture  # a wide first hop, whose means tell colours and textures
     many: Architecture  # finer grids, which many pictures can fill
     side: int = 64  # of the working size, at the most; it costs little, as the first hop then takes a stride
-    effort: float = 1  # times the default's samples
+    effort: float = 1  # times the default's samples; few pictures get only its square root
     rows: int = 14_000  # distorted copies fill the training set up to this
     copies: int = 11  # but no picture gets more than these
+    probe_pictures: int = PROBE_PICTURES
     steps: int = 5  # of logistic regression, for each penalty
 
 
+_COARSE, _FINE = (4, 3, 2), (8, 5, 2)  # only many pictures can teach a head where things are
 _DEFAULT = Preset(
-    few=Architecture(filters=(96, 128, 256), projected=(24, 48), cells=(1, 2, 2)),
-    many=Architecture(filters=(64, 128, 256), projected=(16, 32), cells=(1, 3, 3), padded=False),
+    few=Architecture(filters=(96, 128, 256), projected=(24, 48), cells=(1, 2, 2), head_cells=_COARSE),
+    many=Architecture(filters=(64, 128, 256), projected=(16, 32), cells=(1, 3, 3), head_cells=_FINE, padded=False),
 )
-_WIDEST_TINY = Architecture(filters=(96, 192, 512), projected=(32, 64), cells=(1, 3, 2), padded=False)
+_WIDEST_TINY = Architecture(filters=(96, 192, 512), projected=(32, 64), cells=(1, 3, 3), head_cells=_FINE)
 
 PRESETS = {
     "default": _DEFAULT,
     "fast": Preset(
-        few=Architecture(filters=(48, 64, 128), projected=(16, 24), cells=(1, 2, 2)),
-        many=Architecture(filters=(32, 64, 128), projected=(16, 16), cells=(0, 3, 2), padded=False),
-        effort=0.3,
-        rows=4000,
+        few=Architecture(filters=(48, 64, 128), projected=(16, 24), cells=(1, 2, 2), head_cells=_COARSE),
+        many=Architecture(filters=(32, 64, 128), projected=(16, 16), cells=(0, 3, 2), head_cells=_FINE, padded=False),
+        effort=0.4,
+        rows=5000,
         copies=3,
+        probe_pictures=600,
         steps=3,
     ),
     "accurate": Preset(
-        few=Architecture(filters=(128, 256, 768), projected=(32, 64), cells=(1, 2, 2)),
-        many=Architecture(filters=(96, 256, 512), projected=(32, 64), cells=(1, 4, 3)),
-        effort=3,
-        rows=120_000,
+        few=Architecture(filters=(128, 256, 768), projected=(32, 64), cells=(1, 2, 2), head_cells=_COARSE),
+        many=Architecture(filters=(96, 256, 512), projected=(32, 64), cells=(1, 3, 3), head_cells=_FINE),
+        effort=3.5,
+        rows=150_000,
         copies=23,
         steps=6,
     ),
     "tiny": replace(
-        _DEFAULT, few=_WIDEST_TINY, many=_WIDEST_TINY, side=32, effort=2.5, rows=120_000, copies=23, steps=8
+        _DEFAULT,
+        few=replace(_WIDEST_TINY, head_cells=_COARSE),
+        many=_WIDEST_TINY,
+        side=32,
+        effort=2.5,
+        rows=120_000,
+        copies=23,
+        steps=8,
     ),
 }
 
@@ -78,26 +97,35 @@ class Training:
     """Of one hop."""
 
     share: float  # of the last hop's samples; earlier hops have less to learn
-    head_cells: int  # a side
     positions: int  # a sample of this many windows gives nearly the gradient of them all
     whitening: float
     floor: float
     threshold: float
-    head_rate: float = 0.1
 
 
-# Pixels are whitened nearly fully and have no threshold, so that a faint texture counts as much as a strong outline.
-FIRST_HOP = Training(share=0.3, head_cells=4, positions=128, whitening=0.45, floor=0.001, threshold=0, head_rate=0.13)
-MIDDLE_HOP = Training(share=0.6, head_cells=3, positions=72, whitening=0.3, floor=0.01, threshold=0.6)
-LAST_HOP = replace(MIDDLE_HOP, share=1, head_cells=2, positions=28)
+# Pixels are whitened nearly fully and have a low threshold, so that a faint texture counts as much as a strong outline.
+FIRST_HOP = Training(share=0.3, positions=160, whitening=0.45, floor=0.001, threshold=0.25)
+MIDDLE_HOP = Training(share=0.6, positions=80, whitening=0.3, floor=0.01, threshold=1.1)
+LAST_HOP = replace(MIDDLE_HOP, share=1, positions=28)
 LARGE_BATCH_SAMPLES = 20_000  # from here on minibatches are 128 and not 64, which halves the optimiser's share of time
 
 
-def samples(count: int, error: float) -> float:
-    """That the default's last hop trains on. Sets that are harder, by the probe's error, go on gaining for longer."""
+def learning_rates(steps: int) -> tuple[float, float]:
+    """Of the filters, in radians, and of the auxiliary head. A longer training gains from smaller steps."""
+    length = max(steps / 150, 1)
+    return 0.17 * length**-0.2, 0.125 * length**-0.5
+
+
+def tiny_instructions(flash: float) -> float:
+    """The limit of `tiny` where the user sets none. Chips with more than 64 KiB of flash are much faster too."""
+    return 58 * flash + 80 * max(flash - (64 << 10), 0)
+
+
+def samples(count: int, error: float, effort: float) -> float:
+    """That the last hop trains on. Large sets that are harder, by the probe's error, go on gaining for longer."""
     if count < FEW:
-        return min(20 * count, 12_000)
-    return max(5000 + 240_000 * min(error, 0.35), 40_000)
+        return effort**0.5 * min(20 * count, 12_000)
+    return effort * max(180_000 * min(error, 0.45), 32_000)
 
 
 def first_penalty(count: int, classes: int, error: float) -> float:
