@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias, get_args
 from pixhop.errors import PixhopError, is_count, require
 
 TaskName: TypeAlias = Literal["classify", "anomaly", "regression"]
+Pretrained: TypeAlias = bool | str | os.PathLike[str]  # True for the hub's network, or a file of weights
 Preset: TypeAlias = Literal["fast", "default", "accurate", "tiny", "paper"]
 LntKind: TypeAlias = Literal["none", "basic", "low-rank"]
 PaperSet: TypeAlias = Literal["mnist", "fashion-mnist", "cifar-10", "other"]
@@ -22,7 +23,7 @@ _ROI = "roi is a left, top, width and height as shares of the picture from 0 to 
 class Options:
     task: TaskName | None = None  # None classifies, unless the labels look like another task's
     preset: Preset = "default"
-    pretrained: bool | str | os.PathLike[str] = False  # start from the hub's network, or from this file of weights
+    pretrained: Pretrained = False
     size: tuple[int, int] | None = None  # height and width; None leaves it to the data
     crop: bool = False
     roi: Roi | None = None
@@ -48,7 +49,6 @@ class Options:
             self.preset != "paper" or not (self.max_flash or self.max_ram or self.max_instructions),
             "paper takes no budget",
         )
-        require(isinstance(self.pretrained, bool | str | os.PathLike), "pretrained is True, False or a file's path")
         require(self.preset != "paper" or not self.pretrained, "paper learns its own filters, so it is not pretrained")
         require(self.preset != "paper" or self.vary is None, "paper cannot be told what may vary")
         require(

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from pixhop.cli.options import Size, parse_size, wrong_call
+from pixhop.options import Pretrained
 from pixhop.reduce import plan
 
 Inputs = Annotated[
@@ -19,7 +20,17 @@ Kind = Annotated[plan.Kind | None, typer.Option(help="The kind of auto-encoder."
 Epochs = Annotated[int | None, typer.Option(metavar="N", help="The auto-encoder's passes; 2,000 batches by default.")]
 
 
-def parse_plan(method: Method, dims: Dims, kind: Kind, epochs: Epochs, size: Size, seed: int) -> plan.Plan:
+def parse_plan(
+    method: Method, dims: Dims, kind: Kind, epochs: Epochs, size: Size, seed: int, pretrained: Pretrained = False
+) -> plan.Plan:
     count = int(dims) if dims is not None and dims.is_integer() else dims
     with wrong_call():
-        return plan.Plan(method=method or "pca", dims=count, kind=kind, epochs=epochs, size=parse_size(size), seed=seed)
+        return plan.Plan(
+            method=method or "pca",
+            dims=count,
+            kind=kind,
+            epochs=epochs,
+            size=parse_size(size),
+            seed=seed,
+            pretrained=pretrained,
+        )

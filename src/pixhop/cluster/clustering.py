@@ -11,6 +11,7 @@ from pixhop.cluster.spectral import kmeans, spectral_clusters
 from pixhop.errors import is_count, require
 from pixhop.inference import Inputs
 from pixhop.model.model import Model
+from pixhop.options import Pretrained
 from pixhop.reduce.graph import Graph, group_means
 from pixhop.reduce.inputs import unreduced
 from pixhop.reduce.neighbours import nearest
@@ -30,15 +31,18 @@ class Clustering:
         return self.anchor_clusters[nearest(self.anchors, points_in(self.space, inputs), 1)[0][:, 0]]
 
 
-def cluster(inputs: Inputs, k: int, method: ClusterMethod, seed: int, kind: Kind | None = None) -> Clustering:
+def cluster(
+    inputs: Inputs, k: int, method: ClusterMethod, seed: int, kind: Kind | None = None, pretrained: Pretrained = False
+) -> Clustering:
     require(method in get_args(ClusterMethod), f"the method must be one of {', '.join(get_args(ClusterMethod))}")
     require(is_count(k) and k <= MAX_GROUPS, f"the number of clusters must be 1 to {MAX_GROUPS:,}, not {k!r}")
     require(k <= len(inputs), f"cannot make {k:,} clusters of n_samples={len(inputs):,}")
     require(method == "autoencoder" or kind is None, "a kind needs the method autoencoder")
-    if method == "spectral" and k > 1:
-        space = fit_space(inputs, seed)
-    elif method == "autoencoder":
-        space = fit_reducer(inputs, None, Plan(method="autoencoder", kind=kind or "neighbour", seed=seed))
+    if method == "autoencoder":
+        plan = Plan(method="autoencoder", kind=kind or "neighbour", seed=seed, pretrained=pretrained)
+        space: Model = fit_reducer(inputs, None, plan)
+    elif k > 1 and (method == "spectral" or pretrained):
+        space = fit_space(inputs, seed, pretrained)
     else:
         space = unreduced(inputs)
     points = points_in(space, inputs)

@@ -11,20 +11,21 @@ from pixhop.inference import Inputs, outputs
 from pixhop.model.affine import Affine
 from pixhop.model.heads.encoder import Encoder
 from pixhop.model.model import Model
+from pixhop.options import Pretrained
 from pixhop.reduce.inputs import deviations, sample, unreduced
 from pixhop.reduce.plan import Plan
 from pixhop.reduce.reducers import fit_reducer
 
-_DIMENSIONS = 64
+_DIMENSIONS, _PRETRAINED_DIMENSIONS = 64, 128
 _COMPONENTS = range(16, 1025)  # fewer columns can be unrelated by nature, and more would make the check slow
 _CHECKED_ROWS = 10_000
 
 
-def fit_space(inputs: Inputs, seed: int) -> Model:
+def fit_space(inputs: Inputs, seed: int, pretrained: Pretrained = False) -> Model:
     """A model whose codes are near when inputs are alike: hop features of pictures, or standardised columns."""
-    dims = min(_DIMENSIONS, len(inputs))
-    if isinstance(inputs, Pictures):
-        return fit_reducer(inputs, None, Plan(method="hops", dims=dims, seed=seed))
+    dims = min(_PRETRAINED_DIMENSIONS if pretrained else _DIMENSIONS, len(inputs))
+    if pretrained or isinstance(inputs, Pictures):
+        return fit_reducer(inputs, None, Plan(method="hops", dims=dims, seed=seed, pretrained=pretrained))
     model, mean = unreduced(inputs), inputs.mean(axis=0, dtype=np.float64)
     spread = deviations(inputs)
     gains = 1 / np.where(spread > 0, spread, np.inf)

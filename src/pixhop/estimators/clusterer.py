@@ -12,6 +12,7 @@ from pixhop.arrays import Integers
 from pixhop.cluster.clustering import cluster
 from pixhop.estimators.inputs import checked_inputs
 from pixhop.estimators.parameters import seed_of
+from pixhop.options import Pretrained
 from pixhop.reduce.plan import ClusterMethod, Kind
 
 
@@ -27,6 +28,8 @@ class ImageClusterer(ClusterMixin, BaseEstimator):
         Spectral clustering of hop features, k-means on the pixels, or k-means on an auto-encoder's codes.
     kind : optional
         The kind of `AutoEncoder`; "neighbour" by default.
+    pretrained : bool or path
+        Use the features of a network that was trained on photographs: downloaded once for True, or read from this file.
     image_shape : (height, width) or (height, width, channels), optional
         The shape of a picture, when X is flat rows of pixels.
     n_jobs : int, optional
@@ -44,6 +47,7 @@ class ImageClusterer(ClusterMixin, BaseEstimator):
         *,
         method: ClusterMethod = "spectral",
         kind: Kind | None = None,
+        pretrained: Pretrained = False,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -51,6 +55,7 @@ class ImageClusterer(ClusterMixin, BaseEstimator):
         self.n_clusters = n_clusters
         self.method = method
         self.kind = kind
+        self.pretrained = pretrained
         self.image_shape = image_shape
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -58,7 +63,9 @@ class ImageClusterer(ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         with threads.limited(self.n_jobs):
             inputs = checked_inputs(self, X)
-            self._clustering = cluster(inputs, self.n_clusters, self.method, seed_of(self.random_state), self.kind)
+            self._clustering = cluster(
+                inputs, self.n_clusters, self.method, seed_of(self.random_state), self.kind, self.pretrained
+            )
         self.labels_ = self._clustering.clusters
         return self
 

@@ -16,6 +16,7 @@ from pixhop.estimators.parameters import seed_of, size_of, with_image_shape
 from pixhop.estimators.tables import numbered
 from pixhop.inference import outputs
 from pixhop.model import file
+from pixhop.options import Pretrained
 from pixhop.reduce.inputs import code_width, decoded
 from pixhop.reduce.plan import Method, Plan
 from pixhop.reduce.reducers import fit_reducer
@@ -82,6 +83,8 @@ class Reducer(BaseReducer):
         "hops" needs pictures, and "lnt" needs y. Neither has an `inverse_transform`.
     dims : int or float, optional
         Columns to keep or, for "pca", a share of the variance. By default 25, or as many as the data allow.
+    pretrained : bool or path
+        Use the features of a network that was trained on photographs: downloaded once for True, or read from this file.
     size : int or (height, width), optional
         The size that pictures are brought to. By default it follows from the data.
     image_shape : (height, width) or (height, width, channels), optional
@@ -100,6 +103,7 @@ class Reducer(BaseReducer):
         method: Method = "pca",
         dims: float | None = None,
         *,
+        pretrained: Pretrained = False,
         size: int | tuple[int, int] | None = None,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
@@ -107,10 +111,11 @@ class Reducer(BaseReducer):
     ) -> None:
         self.method = method
         self.dims = dims
+        self.pretrained = pretrained
         self.size = size
         self.image_shape = image_shape
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def _plan(self, **common: Any) -> Plan:
-        return Plan(method=self.method, dims=self.dims, **common)
+        return Plan(method=self.method, dims=self.dims, pretrained=self.pretrained, **common)

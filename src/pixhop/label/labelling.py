@@ -12,6 +12,7 @@ from pixhop.cluster.space import fit_space, points_in
 from pixhop.cluster.spectral import Cut, cut
 from pixhop.errors import require
 from pixhop.inference import Inputs
+from pixhop.options import Pretrained
 from pixhop.reduce.graph import Graph, group_means
 from pixhop.reduce.neighbours import nearest
 
@@ -40,10 +41,10 @@ class Atlas:
     cut: Cut
 
     @classmethod
-    def of(cls, inputs: Inputs, ask: int, seed: int) -> Self:
+    def of(cls, inputs: Inputs, ask: int, seed: int, pretrained: Pretrained = False) -> Self:
         """If there are fewer different pictures than `ask`, it asks about each."""
         require(len(inputs) > 1, "there is only one picture, so there is nothing to spread its name to")
-        graph = Graph.of(points_in(fit_space(inputs, seed), inputs))
+        graph = Graph.of(points_in(fit_space(inputs, seed, pretrained), inputs))
         return cls(graph, cut(graph, min(ask, len(graph)), seed))
 
     def worth_naming(self) -> Integers:

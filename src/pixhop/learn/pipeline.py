@@ -15,21 +15,29 @@ from pixhop.data.dataset import Split
 from pixhop.data.learned import remembered
 from pixhop.data.region import within
 from pixhop.data.splitting import held_out
+from pixhop.errors import import_extra
+from pixhop.learn.filters.pretrained import GivenPlan
 from pixhop.learn.frozen import features_of
+from pixhop.learn.heads.calibration import calibrated
 from pixhop.learn.heads.cascade import History
 from pixhop.learn.presets.paper import paper_recipe
 from pixhop.learn.presets.presets import preset_recipe
 from pixhop.learn.recipe import Recipe
+from pixhop.model.heads.linear import Linear
 from pixhop.model.model import Model
+from pixhop.model.parts import Stage
 from pixhop.options import Options
 from pixhop.sources.sharding import ShardedSource
-from pixhop.sources.source import LazyBatch, Source, picture_batches
+from pixhop.sources.source import BATCH_ROWS, LazyBatch, Source, picture_batches
 from pixhop.sources.spilling import spilling
 
 # What is kept in memory where no ceiling is given. The paper's features are floats, and get more.
 _USUAL_BYTES = 1 << 30
 _PAPER_BYTES = 6 << 30
 _THREAD_BYTES = 128 << 20  # of a ceiling, for the batches that one thread works on
+_FEWEST_JUDGES = 10  # held-out pictures; with fewer, luck would choose between a recipe and its rival
+# A pretrained network is much work for each picture, which small batches share out evenly. A head prefers large ones.
+_GIVEN_ROWS, _GIVEN_BATCHES, _HEAD_ROWS = 64, 64, 1024
 
 SourceKind = Callable[[tuple[LazyBatch, ...]], Source]
 
@@ -37,6 +45,13 @@ SourceKind = Callable[[tuple[LazyBatch, ...]], Source]
 class Trained(NamedTuple):
     model: Model
     history: History | None
+
+
+class _Extracted(NamedTuple):
+    recipe: Recipe
+    stages: tuple[Stage, ...]
+    features: Source
+    unseen: Source | None  # those of the held-out pictures
 
 
 def train(
@@ -60,7 +75,7 @@ def train(
     asked["vary"] = None if options.vary is None else ",".join(options.vary) or "nothing"
     asked["pretrained"] = bool(options.pretrained) or None
     asked["size"] = options.size and "x".join(map(str, options.size))
-    settings = {name: value for name, value in asked.items() if value is not None} | recipe.findings
+    settings = {name: value for name, value in asked.items() if value is not None} | model.settings
     return Trained(replace(model, settings=settings, learned=remembered(split, validation)), history)
 
 
@@ -68,6 +83,8 @@ def import_libraries(options: Options) -> None:
     """Import ahead what `train` would import on its way, for callers that time it."""
     if options.preset == "paper":
         import xgboost  # noqa: F401
+    if options.pretrained is True:
+        import_extra("huggingface_hub.file_download", "pretrained")
 
 
 def follow(
@@ -81,12 +98,36 @@ def follow(
     if not validation:
         held = held_out(split.labels, split.groups, recipe.held_share, seed)
         split, validation = split.take(~held), split.take(held)
-    stages, features = recipe.stages.fit(_with_copies(split, recipe, seed, kind), len(classes), seed)
+    best = _extracted(recipe, split, validation, len(classes), seed, kind)
+    if recipe.rival and classes and len(validation) >= _FEWEST_JUDGES:
+        rival = _extracted(recipe.rival, split, validation, len(classes), seed, kind)
+        best = min(best, rival, key=partial(_held_out_loss, classes, seed))
+    followed, stages, features, unseen = best
+    head, history = followed.head.fit(features, unseen, classes, seed)
+    model: Model = Model(preparation=followed.preparation, stages=stages, head=head, settings=followed.findings)
+    return Trained(model, history)
+
+
+def _extracted(
+    recipe: Recipe, split: Split, validation: Split, classes: int, seed: int, kind: SourceKind
+) -> _Extracted:
+    stages, features = recipe.stages.fit(_with_copies(split, recipe, seed, kind), classes, seed)
     features, unseen = features.kept("Extracting features"), None
     if validation:
         unseen = _with_copies(validation, recipe, seed, kind).map(partial(features_of, stages)).kept()
-    head, history = recipe.head.fit(features, unseen, classes, seed)
-    return Trained(Model(preparation=recipe.preparation, stages=stages, head=head), history)
+    if isinstance(recipe.stages, GivenPlan):
+        features, unseen = features.regrouped(_HEAD_ROWS), unseen and unseen.regrouped(_HEAD_ROWS)
+    return _Extracted(recipe, stages, features, unseen)
+
+
+def _held_out_loss(classes: tuple[Scalar, ...], seed: int, extracted: _Extracted) -> float:
+    """Under a head that has not learned from the held-out pictures."""
+    recipe, _, features, unseen = extracted
+    assert unseen
+    head, originals = recipe.head.fit(features, None, classes, seed)[0], unseen.originals()
+    assert isinstance(head, Linear)
+    scores = originals.through(head.scores).astype(np.float32)
+    return float(calibrated(scores / (scores.std(axis=1).mean() or 1), originals.labels)[1].mean())
 
 
 @contextmanager
@@ -104,7 +145,11 @@ def _kind_of_source(options: Options, cluster: Cluster | None) -> Iterator[Sourc
 def _with_copies(split: Split, recipe: Recipe, seed: int, kind: SourceKind) -> Source:
     """The prepared pictures, and then their distorted copies, which are made anew on every pass."""
     preparation, size = recipe.preparation, recipe.preparation.shape[:2]
-    pictures = larger = kind(picture_batches(split, preparation, seed)).kept("Preparing pictures")
+    given = isinstance(recipe.stages, GivenPlan)
+    rows = max(_GIVEN_ROWS, len(split) // _GIVEN_BATCHES) if given else BATCH_ROWS
+    pictures = larger = kind(picture_batches(split, preparation, seed, rows))
+    if recipe.copies or not given:  # or else they are read only once
+        pictures = larger = pictures.kept("Preparing pictures")
     if recipe.copies and recipe.enlargement > 1:
         height, width = (round(side * recipe.enlargement) for side in size)
         larger = kind(picture_batches(split, replace(preparation, height=height, width=width), seed)).kept(

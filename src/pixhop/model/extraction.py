@@ -13,6 +13,7 @@ from pixhop.model.stages.hop import as_floats
 
 MAX_MAP_VALUES = 1 << 26  # in one picture's maps; real models stay under a hundredth of it
 _CHUNK_VALUES = 1 << 17
+_DEEP = 16  # stages
 
 
 def maps(stages: Sequence[Stage], pixels: Array) -> list[Array]:
@@ -37,7 +38,7 @@ def features(stages: Sequence[Stage], pixels: Pixels) -> Array:
         return as_floats(pixels).reshape(len(pixels), prod(pixels.shape[1:]))
     parts = [
         np.concatenate(columns(stages, maps(stages, pixels[span])), axis=1)
-        for span in chunks(len(pixels), pixels.shape[1:])
+        for span in chunks(len(pixels), pixels.shape[1:], len(stages))
     ]
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
@@ -48,9 +49,13 @@ def columns(stages: Sequence[Stage], made: Sequence[Array]) -> list[Array]:
     return [part for part in parts if part is not None]
 
 
-def chunks(count: int, shape: Shape) -> list[slice]:
-    """Pictures go through the stages together while their maps fit the cache."""
-    return threads.spans(max(count, 1), max(1, _CHUNK_VALUES // (shape[0] * shape[1] * max(shape[2], 3))))
+def chunks(count: int, shape: Shape, stages: int = 1) -> list[slice]:
+    """Pictures go through the stages together while their maps fit the cache.
+
+    Most maps of a deep network are small, so more pictures fit, and they share the cost of its many calls.
+    """
+    values = _CHUNK_VALUES * (1 + stages // _DEEP)
+    return threads.spans(max(count, 1), max(1, values // (shape[0] * shape[1] * max(shape[2], 3))))
 
 
 def feature_counts(stages: Sequence[Stage], shape: Shape) -> list[int]:

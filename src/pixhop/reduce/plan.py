@@ -5,6 +5,7 @@ from numbers import Real
 from typing import Literal, TypeAlias, get_args
 
 from pixhop.errors import is_count, require
+from pixhop.options import Pretrained
 
 Method: TypeAlias = Literal["pca", "random", "variance", "autoencoder", "hops", "lnt"]
 Kind: TypeAlias = Literal["vanilla", "multilayer", "convolutional", "sparse", "denoising", "neighbour"]
@@ -19,6 +20,7 @@ class Plan:
     method: Method = "pca"
     dims: float | None = None  # a count, or PCA's share of the variance
     size: tuple[int, int] | None = None  # height and width; None leaves it to the pictures
+    pretrained: Pretrained = False  # reduce a pretrained network's features
     seed: int = 0
     kind: Kind | None = None  # these two belong to the auto-encoder
     epochs: int | None = None
@@ -30,6 +32,7 @@ class Plan:
             self.method == "autoencoder" or (self.kind, self.epochs) == (None, None),
             "kind and epochs need the method autoencoder",
         )
+        require(self.method != "autoencoder" or not self.pretrained, "an autoencoder cannot be pretrained")
         require(self.epochs is None or is_count(self.epochs), "epochs must be a whole number above zero")
         require(
             self.dims is None or is_count(self.dims) or (self.share and self.method == "pca"),

@@ -2,20 +2,30 @@
 
 from dataclasses import replace
 
+from sklearn.preprocessing import normalize
+
 from pixhop import threads
-from pixhop.arrays import Integers
+from pixhop.arrays import Floats, Integers, Scalar
 from pixhop.data.pictures import Pictures
 from pixhop.errors import PixhopError, require
 from pixhop.inference import Inputs
+from pixhop.learn.filters import mobilenet
 from pixhop.learn.filters.kmeans import fit_hops
+from pixhop.learn.filters.pretrained import SAMPLE_PICTURES, pretrained_stages
+from pixhop.learn.presets.geometry import enlarged_sizes
+from pixhop.model.affine import Affine
 from pixhop.model.heads.encoder import Encoder
 from pixhop.model.model import Model
 from pixhop.reduce import linear
-from pixhop.reduce.inputs import ALL_THE_SAME, sampled_features, source, unreduced, varies
+from pixhop.reduce.inputs import ALL_THE_SAME, sample, sampled_features, source, unreduced, varies
 from pixhop.reduce.plan import Plan
+from pixhop.sources.statistics import damped
 
 _HOP_SAMPLE_VALUES = 1 << 23
 _HOP_WHITENING = 0.3  # so that the first few components do not decide every distance
+_PRETRAINED_SIDE = 224
+_PRETRAINED_WHITENING = 0.4  # with less, the clusters of some sets flip with the seed
+_CELLS = {"blocks.3.0.wide": 1, "blocks.4.0": 1}
 
 _LINEAR = {"pca": linear.pca, "random": linear.random_projection, "variance": linear.most_varying}
 
@@ -30,7 +40,11 @@ def fit_reducer(inputs: Inputs, labels: Integers | None, plan: Plan) -> Model[En
 
 
 def _fitted(inputs: Inputs, labels: Integers | None, plan: Plan) -> Model[Encoder]:
-    if isinstance(inputs, Pictures) and plan.method in ("hops", "lnt"):
+    if plan.pretrained:
+        if not isinstance(inputs, Pictures):
+            raise PixhopError("a pretrained network needs pictures, and this is a table")
+        model = _pretrained(inputs, plan)
+    elif isinstance(inputs, Pictures) and plan.method in ("hops", "lnt"):
         model = fit_hops(inputs, plan.size, plan.seed)
     else:
         require(plan.method != "hops", "hops need pictures, and this is a table")
@@ -49,7 +63,27 @@ def _fitted(inputs: Inputs, labels: Integers | None, plan: Plan) -> Model[Encode
             model, head=Encoder(affines=(linear.lnt(source(model, inputs, labels), model.n_features, plan),))
         )
     if plan.method == "hops":
-        encoder, _ = linear.pca(sampled_features(model, inputs, plan, _HOP_SAMPLE_VALUES), plan, _HOP_WHITENING)
+        table = sampled_features(model, inputs, plan, _HOP_SAMPLE_VALUES)
+        encoder = _balanced_pca(table, plan) if plan.pretrained else linear.pca(table, plan, _HOP_WHITENING)[0]
         return replace(model, head=Encoder(affines=(encoder,)))
     encoder, decoder = _LINEAR[plan.method](sampled_features(model, inputs, plan), plan)
-    return replace(model, head=Encoder(affines=(encoder,), decoder=(decoder,)))
+    return replace(model, head=Encoder(affines=(encoder,), decoder=() if model.stages else (decoder,)))
+
+
+def _pretrained(pictures: Pictures, plan: Plan) -> Model[Encoder]:
+    """The model whose codes are a pretrained network's features."""
+    network = mobilenet.load(plan.pretrained)
+    preparation = pictures.preparation(
+        *(plan.size or enlarged_sizes(pictures.shape[0], pictures.shape[1], (_PRETRAINED_SIDE,))[0])
+    )
+    preparation.check()
+    stages = pretrained_stages(network, sample(pictures, SAMPLE_PICTURES, plan.seed).prepared(preparation), _CELLS)
+    settings: dict[str, Scalar] = {"pretrained": True, "weights": network.origin}
+    return Model(preparation=preparation, stages=stages, head=Encoder(), settings=settings)
+
+
+def _balanced_pca(table: Floats, plan: Plan) -> Affine:
+    """With columns standardised and rows of one length, so that neither loud channels nor busy pictures decide."""
+    mean, gains = table.mean(axis=0), 1 / damped(table.std(axis=0))
+    axes, _ = linear.pca(normalize((table - mean) * gains), plan, _PRETRAINED_WHITENING)
+    return Affine.centred(axes.weights * gains[:, None], mean)

@@ -118,6 +118,16 @@ class Source:
     def columns(self, columns: Integers) -> Self:
         return self.map(partial(_taken, columns))
 
+    def regrouped(self, most: int) -> Self:
+        """The same rows, with neighbouring batches joined up to this many. Those on a cluster stay apart."""
+        groups: list[list[LazyBatch]] = []
+        for part in self.parts:
+            if groups and part.shard is None and sum(len(each.y) for each in (*groups[-1], part)) <= most:
+                groups[-1].append(part)
+            else:
+                groups.append([part])
+        return replace(self, parts=tuple(map(_joined, groups)))
+
     def originals(self) -> Self:
         """Each picture's first row, which leaves out its distorted copies."""
         return self.where(np.isin(np.arange(len(self)), np.unique(self.ids, return_index=True)[1]))
@@ -168,10 +178,10 @@ class Source:
         return _in_memory(part, x)
 
 
-def picture_batches(split: Split, preparation: Preparation, seed: int) -> tuple[LazyBatch, ...]:
+def picture_batches(split: Split, preparation: Preparation, seed: int, most: int = BATCH_ROWS) -> tuple[LazyBatch, ...]:
     """Prepared pictures, shuffled within long runs, so that a batch's rows lie near each other in a large file."""
     assert split.labels is not None
-    random, size = np.random.default_rng(seed), slice_rows(preparation)
+    random, size = np.random.default_rng(seed), min(slice_rows(preparation), most)
     runs = map(random.permutation, _even_pieces(np.arange(len(split)), _SHUFFLED_ROWS))
     batches = (np.sort(rows) for run in runs for rows in _even_pieces(run, size))
     read = partial(_prepared, preparation)
@@ -180,6 +190,17 @@ def picture_batches(split: Split, preparation: Preparation, seed: int) -> tuple[
 
 def _even_pieces(rows: Integers, most: int) -> list[Integers]:
     return np.array_split(rows, -(-len(rows) // most))
+
+
+def _joined(parts: list[LazyBatch]) -> LazyBatch:
+    if len(parts) == 1:
+        return parts[0]
+    y, ids = np.concatenate([part.y for part in parts]), np.concatenate([part.ids for part in parts])
+    return LazyBatch(partial(_all_read, parts), y, ids)
+
+
+def _all_read(parts: list[LazyBatch]) -> Array:
+    return np.concatenate([part.read() for part in parts])
 
 
 def _in_memory(part: LazyBatch, x: Array) -> LazyBatch:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pixhop.cli.options import Json, LabelColumn, Seed, Threads
+from pixhop.cli.options import Json, LabelColumn, Pretrained, Seed, Threads, Weights
 from pixhop.cli.output import show, warn
 from pixhop.cli.paths import check_output
 from pixhop.cli.reduction import Inputs, Kind
@@ -22,6 +22,8 @@ def command(
     k: Annotated[int, typer.Option("-k", metavar="N", min=1, max=MAX_GROUPS, help="How many clusters.")],
     method: Annotated[ClusterMethod, typer.Option(help="How to cluster.")] = "spectral",
     kind: Kind = None,
+    pretrained: Pretrained = False,
+    weights: Weights = None,
     output: Annotated[
         Path | None, typer.Option("-o", "--output", metavar="DIR", help="Write the assignments and contact sheets.")
     ] = None,
@@ -36,6 +38,8 @@ def command(
     """
     if kind and method != "autoencoder":
         raise typer.BadParameter("--kind needs --method autoencoder")
+    if method == "autoencoder" and (weights or pretrained):
+        raise typer.BadParameter("an autoencoder cannot be pretrained")
     if output:
         inside = output.resolve().is_relative_to(Path(data).resolve()) and Path(data).is_dir()
         require(not inside, f"{output}: contact sheets inside {data} would be taken for its pictures")
@@ -54,7 +58,7 @@ def command(
     warn(*dataset.problems)
     inputs, labels = dataset.train.inputs, dataset.train.labels
     start = time.perf_counter()
-    clustering = cluster(inputs, k, method, seed, kind)
+    clustering = cluster(inputs, k, method, seed, kind, weights or pretrained)
     seconds, sizes = time.perf_counter() - start, np.bincount(clustering.clusters)
 
     result: dict[str, Any] = {"sizes": sizes, "seconds": seconds}

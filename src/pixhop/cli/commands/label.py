@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pixhop.cli.options import Json, Seed, Threads
+from pixhop.cli.options import Json, Pretrained, Seed, Threads, Weights
 from pixhop.cli.output import show, table, warn
 from pixhop.cli.paths import check_output
 from pixhop.errors import require
@@ -22,6 +22,8 @@ def command(
         Path | None, typer.Option("-o", "--output", metavar="DIR", help="A new folder to work in.")
     ] = None,
     apply: Annotated[Path | None, typer.Option(metavar="DIR", help="Spread the names that are saved in DIR.")] = None,
+    pretrained: Pretrained = False,
+    weights: Weights = None,
     seed: Seed = 0,
     as_json: Json = False,
     threads: Threads = None,
@@ -31,16 +33,18 @@ def command(
     First, pixhop label DATA -o DIR writes a page on which you name them. Then pixhop label --apply DIR spreads the
     names into a manifest to train on, and asks about the doubtful ones. The pictures are never moved or changed.
     """
+    if apply and (weights or pretrained):
+        raise typer.BadParameter("--pretrained and --weights go with DATA, and --apply keeps to what that step chose")
     if apply and not (data or output):
         result, lines = _apply(apply, ask)
     elif data and output and not apply:
-        result, lines = _start(data, output, ask, seed)
+        result, lines = _start(data, output, ask, seed, weights or pretrained)
     else:
         raise typer.BadParameter("give either DATA and -o DIR, or --apply DIR")
     show(result, as_json, lines)
 
 
-def _start(data: str, folder: Path, ask: int, seed: int) -> tuple[dict[str, Any], list[str]]:
+def _start(data: str, folder: Path, ask: int, seed: int, pretrained: Path | bool) -> tuple[dict[str, Any], list[str]]:
     from pixhop.data.loading import load_dataset
     from pixhop.label.labelling import Atlas
     from pixhop.label.workbook import PAGE, Workbook
@@ -52,7 +56,7 @@ def _start(data: str, folder: Path, ask: int, seed: int) -> tuple[dict[str, Any]
     dataset = load_dataset(data, every_row=True)
     warn(*dataset.problems)
     pictures = dataset.train.inputs
-    atlas = Atlas.of(pictures, ask, seed)
+    atlas = Atlas.of(pictures, ask, seed, pretrained)
     rows = atlas.worth_naming()
     book = Workbook.create(folder, pictures, atlas)
     book.ask(1, rows)

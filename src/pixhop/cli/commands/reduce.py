@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pixhop.cli.options import Json, LabelColumn, Seed, Size, Threads
+from pixhop.cli.options import Json, LabelColumn, Pretrained, Seed, Size, Threads, Weights
 from pixhop.cli.output import show, warn
 from pixhop.cli.paths import check_output
 from pixhop.cli.reduction import Dims, Epochs, Inputs, Kind, Method, parse_plan
@@ -21,6 +21,8 @@ def command(
     kind: Kind = None,
     epochs: Epochs = None,
     size: Size = None,
+    pretrained: Pretrained = False,
+    weights: Weights = None,
     save: Annotated[Path | None, typer.Option(metavar="MODEL", help="Keep the fitted reducer.")] = None,
     using: Annotated[Path | None, typer.Option(metavar="MODEL", help="Apply a saved reducer, not a new one.")] = None,
     label_column: LabelColumn = None,
@@ -32,15 +34,17 @@ def command(
 
     The reducer is fitted on the training split and applied to every split. The .npz is DATA again.
     """
-    if using and any(option is not None for option in (method, dims, kind, epochs, size, save)):
-        raise typer.BadParameter("--using takes no --method, --dims, --kind, --epochs, --size or --save")
+    if using and any(
+        option is not None for option in (method, dims, kind, epochs, size, weights or pretrained or None, save)
+    ):
+        raise typer.BadParameter("--using takes no --method, --dims, --kind, --epochs, --size, --pretrained or --save")
     if not (output or save):
         raise typer.BadParameter("give -o F.npz for the codes, or --save MODEL for the reducer")
     if output and output.suffix.lower() != ".npz":
         raise typer.BadParameter(f"{output} does not end in .npz", param_hint="'-o'")
-    plan = parse_plan(method, dims, kind, epochs, size, seed)
-    check_output(output, data, using)
-    check_output(save, data, output)
+    plan = parse_plan(method, dims, kind, epochs, size, seed, weights or pretrained)
+    check_output(output, data, using, weights)
+    check_output(save, data, output, weights)
 
     import numpy as np
 

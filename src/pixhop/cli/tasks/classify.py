@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from pixhop.learn.pipeline import Trained
 
 _MOST_CLASSES_SHOWN = 20
+_POOR, _LEAST_PHOTOGRAPH = 0.9, 32  # an accuracy, and pixels a side
 
 
 class Classify(Task):
@@ -56,6 +57,7 @@ class Classify(Task):
             *table(class_rows(score.evaluation.worst_first[:_MOST_CLASSES_SHOWN])),
             *score.lines(),
             *(["Only names that a person gave were scored"] if guesses else []),
+            *_advice(training.options, trained.model, train.inputs, score.evaluation.accuracy),
         ]
         problems = dataset.problems + score.problems
         report = partial(
@@ -113,6 +115,20 @@ class Classify(Task):
             lines.append(f"Accuracy {percent(own, 2)} on {known.sum():,} of them, and {percent(python, 2)} in Python")
             facts = {"n_scored": known.sum(), "accuracy": own, "python_accuracy": python}
         return facts, lines
+
+
+def _advice(options: Options, model: Model, pictures: Pictures, accuracy: float) -> list[str]:
+    if options.pretrained:
+        unused = "weights" not in model.settings
+        return [
+            "The pretrained network did not fit or did not validate best, so the model has hops of its own"
+        ] * unused
+    photographs = pictures.shape[2] == 3 and min(pictures.shape[:2]) >= _LEAST_PHOTOGRAPH
+    roomy = options.preset not in ("tiny", "paper") and not (
+        options.max_flash or options.max_ram or options.max_instructions
+    )
+    suggestion = "If these are everyday photographs, --pretrained is likely to do better (it downloads 15 MB once)"
+    return [suggestion] * (photographs and roomy and accuracy < _POOR)
 
 
 def _listed(dataset: Dataset) -> str:

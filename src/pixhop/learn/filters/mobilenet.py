@@ -10,6 +10,7 @@ import numpy as np
 
 from pixhop.arrays import Array, Floats
 from pixhop.errors import PixhopError, import_extra, require
+from pixhop.options import Pretrained
 
 REPOSITORY, FILE = "timm/mobilenetv4_conv_small.e2400_r224_in1k", "model.safetensors"
 SHA256 = "7a7102ec18f62bbfb555b6fe829bbb5af749516b84174926c29ffdfdfc03aec4"
@@ -62,8 +63,9 @@ class Network:
         return replace(self, convolutions=self.convolutions[: self.names.index(name) + 1])
 
 
-def load(pretrained: bool | str | os.PathLike[str]) -> Network:
+def load(pretrained: Pretrained) -> Network:
     """From the hub for True, or else from this file, which may hold other weights in the same layout."""
+    require(isinstance(pretrained, bool | str | os.PathLike), "pretrained is True, False or a file's path")
     safetensors, reader = (import_extra(name, "pretrained") for name in ("safetensors", "safetensors.numpy"))
     path = _downloaded() if isinstance(pretrained, bool) else Path(pretrained).expanduser()
     require(path.is_file(), f"{path}: there is no such file of weights")

@@ -4,7 +4,7 @@ Each channel gets its own scale, which folds into the weights that read it. A co
 maps that it will really get, and its bias makes up for the rounding of its weights (Nagel et al., 2019).
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -12,12 +12,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pixhop.arrays import Array, Floats, Pixels
+from pixhop.arrays import Array, Floats, Pixels, Shape
 from pixhop.kernels.integer import LARGEST, padded
 from pixhop.learn.filters.mobilenet import DEVIATION, MEAN, Convolution, Network
 from pixhop.learn.frozen import features_of
 from pixhop.learn.light import fit_normaliser, levels_of
 from pixhop.learn.quantising import integer_hop
+from pixhop.model import extraction
 from pixhop.model.parts import Stage
 from pixhop.model.stages.integer_hop import IntegerHop
 from pixhop.model.stages.normaliser import Ignored
@@ -25,7 +26,7 @@ from pixhop.sources.source import Source
 
 SAMPLE_PICTURES = 32  # are enough to calibrate on
 _WINDOWS = 512  # of those pictures, for each convolution
-_HEADROOM = 1.6  # over the sample's range, for the pictures that it lacks
+_HEADROOM = 1.6  # over the sample's range; clipping the pictures that it lacks costs more than coarser steps do
 _LEAST_REACH = 2.0  # batch norm's deviations that a range spans from its mean, as a channel may be idle in the sample
 _MIDDLE = 64
 
@@ -67,12 +68,22 @@ def pretrained_stages(
     convolutions = network.convolutions
     for convolution, following in zip(convolutions, (*convolutions[1:], None), strict=True):
         hop, maps = _quantised(convolution, made, following is None or following.window > 1)
-        if side := cells.get(convolution.name):
-            height, width = maps.values.shape[1:3]
-            hop = replace(hop, cells=(min(side, height), min(side, width)))
         stages.append(hop)
         made.append(maps)
-    return tuple(stages)
+    return with_cells(stages, network.names, cells, pixels.shape[1:])
+
+
+def with_cells(
+    stages: Sequence[Stage], names: Sequence[str], cells: Mapping[str, int], shape: Shape
+) -> tuple[Stage, ...]:
+    """`names` are those of the hops, which follow a normaliser."""
+    made, specs = list(stages), extraction.specs(stages, shape)
+    for name, side in cells.items():
+        at = 1 + names.index(name)
+        hop, (height, width, _) = made[at], specs[at + 1].shape
+        assert isinstance(hop, IntegerHop)
+        made[at] = replace(hop, cells=(min(side, height), min(side, width)))
+    return tuple(made)
 
 
 def _quantised(convolution: Convolution, earlier: list[_Maps], will_be_padded: bool) -> tuple[IntegerHop, _Maps]:

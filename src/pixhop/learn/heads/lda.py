@@ -19,6 +19,7 @@ from pixhop.sources.source import Source
 @dataclass(frozen=True, kw_only=True)
 class Lda:
     penalty: float = 0.02  # a tenth or five times as much does about as well, so it is not searched for
+    single: bool = False  # factorise in float32, which is twice as fast, and exact enough under a large penalty
 
     def fit(self, train: Source, held: Source | None, classes: int, seed: int) -> tuple[Affine, Floats]:
         """The map to the scores, and the held-out pictures' scores from before it learned from them too."""
@@ -29,7 +30,7 @@ class Lda:
         return self._solved(equations + held.reduce(sums)) if held else affine, scores
 
     def _solved(self, equations: NormalEquations) -> Affine:
-        ridge = Ridge(equations.moments, self.penalty, damp=True)
+        ridge = Ridge(equations.moments, self.penalty, damp=True, dtype=np.float32 if self.single else np.float64)
         covariance, shares = equations.groups.covariance, equations.groups.shares.clip(1e-12)
         weights = ridge.solve(covariance)
         # Woodbury's identity turns the regression on all the scatter into one on the scatter within the classes.

@@ -1,14 +1,14 @@
 """The widest architecture that fits a chip."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from pixhop.arrays import Scalar
-from pixhop.export.footprint import Footprint
+from pixhop.export.footprint import Footprint, footprint
 from pixhop.learn.presets import settings
 from pixhop.learn.presets.layers import layers
 from pixhop.learn.presets.settings import Architecture
@@ -109,6 +109,17 @@ def untrained(
         )
         stages += [hop(1, layer.filters, layer.projected)] if layer.projected else []
         channels = layer.projected or layer.filters
+    return _with_head(stages, preparation, classes)
+
+
+def classifier_footprint(
+    stages: Sequence[Stage], preparation: Preparation, classes: tuple[Scalar, ...], options: Options
+) -> Footprint:
+    """Of the model that training will make of these stages."""
+    return footprint(_with_head(stages, preparation, classes))
+
+
+def _with_head(stages: Sequence[Stage], preparation: Preparation, classes: tuple[Scalar, ...]) -> Model:
     weights = np.zeros((sum(extraction.feature_counts(stages, preparation.shape)), len(classes)), np.int8)
     head = Linear(
         classes=classes, scores=IntegerAffine(weights=weights, bias=np.zeros(len(classes), np.int32)), scale=1.0

@@ -14,7 +14,7 @@ from pixhop.learn.presets import settings
 from pixhop.learn.presets.budget import Budget
 from pixhop.learn.presets.geometry import working_size
 from pixhop.learn.presets.layers import layers
-from pixhop.learn.presets.pretrained import pretrained_recipe
+from pixhop.learn.presets.pretrained import propose
 from pixhop.learn.presets.probe import probe, sample_of
 from pixhop.learn.presets.search import Design, best_design
 from pixhop.learn.recipe import Recipe
@@ -23,8 +23,13 @@ from pixhop.options import Options
 
 
 def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> Recipe:
-    if options.pretrained:
-        return pretrained_recipe(options, split)
+    proposal = propose(options, split, classes) if options.pretrained else None
+    if not proposal:
+        return _own_recipe(options, split, classes)
+    return proposal.recipe if proposal.trusted else replace(proposal.recipe, rival=_own_recipe(options, split, classes))
+
+
+def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> Recipe:
     preset, count, pictures = settings.PRESETS[options.preset], len(split), split.inputs
     height, width = options.size or working_size(pictures.shape[0], pictures.shape[1], preset.side)
     preparation = pictures.preparation(height, width, options.crop)

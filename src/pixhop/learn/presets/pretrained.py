@@ -1,26 +1,107 @@
-"""The Recipe that starts from a pretrained network."""
+"""The Recipe that starts from a pretrained network. Trials on a sample choose its working size and its read-out."""
 
+import math
+from dataclasses import dataclass, replace
+
+from pixhop import progress, threads
+from pixhop.arrays import Scalar
 from pixhop.data.dataset import Split
+from pixhop.learn.augmentation import Distortion
 from pixhop.learn.filters import mobilenet
-from pixhop.learn.filters.pretrained import SAMPLE_PICTURES, GivenPlan, pretrained_stages
+from pixhop.learn.filters.pretrained import GivenPlan, pretrained_stages
 from pixhop.learn.heads.lda import Lda
 from pixhop.learn.heads.linear import LinearPlan
+from pixhop.learn.presets import readouts, settings
+from pixhop.learn.presets.budget import Budget, classifier_footprint
+from pixhop.learn.presets.geometry import enlarged_sizes
+from pixhop.learn.presets.probe import Profile, clearly_lower, sample_of
+from pixhop.learn.presets.pruning import pruned_trial
+from pixhop.learn.presets.readouts import Trial
 from pixhop.learn.recipe import Recipe
+from pixhop.model import extraction
+from pixhop.model.parts import Stage
+from pixhop.model.preparation import Preparation
 from pixhop.options import Options
 
-_SIDE = 160
-_CELLS = {"blocks.2.5.wide": 1, "blocks.3.0.wide": 1, "blocks.4.0": 1}
+_SIDES = {"fast": (128,), "default": (224, 128), "accurate": (288, 224, 128)}  # flowers gain nothing past 256
+_BUDGET_SIDES = (224, 160, 128, 96, 64, 48, 32)
+_LARGE = 192 * 192  # pixels, from which the network's work outweighs that of a wider head
+_TRIAL_PICTURES = 200  # for each size that is tried, up to three
+# Where the read-out of the layout has less than this times the best loss, what the network knows of objects is of
+# little use. Photographs have 1.5 and more, and characters about 1.
+_TRUSTED = 1.2
+_DISTORTION = Distortion(bend=0.15, shift=0.06)  # the network has learned to ignore most changes of light
+_ROWS, _ACCURATE_COPIES, _TURNED_COPIES = 20_000, 3, 7  # distorted copies fill the training set up to these rows
 
 
-def pretrained_recipe(options: Options, split: Split) -> Recipe:
-    """It reads no labels, so it serves any task."""
-    network, pictures = mobilenet.load(options.pretrained), split.inputs
-    preparation = pictures.preparation(*(options.size or (_SIDE, _SIDE)), options.crop)
-    preparation.check()
-    few = pictures.take(slice(None, None, -(-len(pictures) // SAMPLE_PICTURES))).prepared(preparation)
+@dataclass(frozen=True)
+class Proposal:
+    recipe: Recipe
+    trusted: bool  # to beat hops that are trained on the pictures themselves
+
+
+def propose(options: Options, split: Split, classes: tuple[Scalar, ...]) -> Proposal | None:
+    """None if no part of the network fits the budget."""
+    network, budget = mobilenet.load(options.pretrained), Budget.of(options)
+    sides = _BUDGET_SIDES if budget else _SIDES[options.preset]
+    sizes = [options.size] if options.size else enlarged_sizes(split.inputs.shape[0], split.inputs.shape[1], sides)
+    sample = sample_of(split, options.seed, _TRIAL_PICTURES * min(len(sizes), 3))
+    profile, trials, layouts = Profile.told(split.inputs.shape[2], options.vary), [], []
+    for size in progress.track(sizes, "Trying the pretrained network"):
+        preparation = split.inputs.preparation(*size, options.crop)
+        preparation.check()
+        layout, own = _trials(network, preparation, profile, sample, options, classes)
+        trials += own
+        layouts.append(layout.losses.mean())
+    if not trials:
+        return None
+
+    # The first is the largest and deepest, which is right for most photographs, so a small sample's luck must not tell.
+    better = [trial for trial in trials if clearly_lower(trial.losses, trials[0].losses, errors=1)]
+    best = min(better, key=lambda trial: trial.losses.mean(), default=trials[0])
+    recipe = _recipe(best, profile, options, len(split))
+    findings = {"ignores": profile.in_words(), "cut": network.names[len(best.stages) - 2], "weights": network.origin}
+    trusted = profile.channels == 3 and min(layouts) > _TRUSTED * best.losses.mean()  # it learned from colour
+    return Proposal(replace(recipe, findings=findings), trusted)
+
+
+def _trials(
+    network: mobilenet.Network,
+    preparation: Preparation,
+    profile: Profile,
+    sample: Split,
+    options: Options,
+    classes: tuple[Scalar, ...],
+) -> tuple[Trial, list[Trial]]:
+    """That of the layout, whether it fits or not, and those of the read-outs that fit, the deepest first."""
+    labels, pixels, budget = sample.labels, sample.inputs.prepared(preparation), Budget.of(options)
+    assert labels is not None
+    stages = pretrained_stages(network, pixels, {}, profile.ignores)
+    objects = readouts.MORE_OBJECTS if preparation.height * preparation.width >= _LARGE else readouts.OBJECTS
+    wanted = [objects, readouts.TEXTURES, readouts.LAYOUT]
+    cuts = [readouts.read_out(stages, network.names, readout, preparation.shape) for readout in wanted]
+
+    def fits(cut: tuple[Stage, ...]) -> bool:
+        return not budget or budget.allows(classifier_footprint(cut, preparation, classes, options))
+
+    fitting = list(map(fits, cuts))
+    run = [(readout, cut) for readout, cut, fit in zip(wanted, cuts, fitting, strict=True) if fit or cut is cuts[-1]]
+    tables = readouts.tables([cut for _, cut in run], pixels)
+    done = list(threads.each(lambda at: readouts.tried(preparation, *run[at], tables[at], labels), range(len(run))))
+    pruned = None if fitting[0] else pruned_trial(fits, stages, network.names, preparation, pixels, labels)
+    return done[-1], [*filter(None, [pruned]), *(done if fitting[-1] else done[:-1])]
+
+
+def _recipe(trial: Trial, profile: Profile, options: Options, count: int) -> Recipe:
+    features = sum(extraction.feature_counts(trial.stages, trial.preparation.shape))
+    copies = max(
+        _ACCURATE_COPIES * (options.preset == "accurate"), _TURNED_COPIES * profile.rotation, len(profile.symmetries)
+    )
     return Recipe(
-        preparation=preparation,
-        stages=GivenPlan(pretrained_stages(network, few, _CELLS)),
-        head=LinearPlan(method=Lda(penalty=0.1)),
-        findings={"ignores": "exposure", "weights": network.origin},
+        preparation=trial.preparation,
+        stages=GivenPlan(trial.stages),
+        head=LinearPlan(method=Lda(penalty=trial.readout.penalty_for(features, count), single=True)),
+        held_share=min(settings.HELD_SHARE, settings.MOST_HELD / count),
+        copies=min(copies, _ROWS // count),
+        distortion=replace(_DISTORTION, symmetries=profile.symmetries, rotation=math.pi * profile.rotation),
     )

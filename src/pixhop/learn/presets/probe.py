@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
-from typing import NamedTuple, get_args
+from typing import NamedTuple, Self, get_args
 
 import numpy as np
 import scipy.linalg
@@ -49,6 +49,15 @@ class Profile:
     symmetries: tuple[Symmetry, ...] = ()  # these keep a picture in its class
     rotation: bool = False  # and so does any turn, which only the user can tell
     error: float = 0.0  # of a trial, as a measure of how hard the set is
+
+    @classmethod
+    def told(cls, channels: int, vary: tuple[Variation, ...] | None) -> Self:
+        """From what the user says may vary, before any trial."""
+        if vary is None:
+            return cls(channels=channels)
+        ignores: Ignored = "colour" if "colour" in vary else "exposure" if "exposure" in vary else "nothing"
+        symmetries: tuple[Symmetry, ...] = ("mirror",) if "mirror" in vary else ()
+        return cls(channels=channels, ignores=ignores, symmetries=symmetries, rotation="rotation" in vary)
 
     @property
     def mirrored(self) -> bool:
@@ -95,12 +104,8 @@ def probe(sample: Split, preparation: Preparation, vary: tuple[Variation, ...] |
     assert sample.labels is not None
     labels, size = sample.labels, shrunk(*preparation.shape[:2], _LONGEST_STRIDE)
     pixels = sample.inputs.prepared(replace(preparation, height=size[0], width=size[1]))
-    attempt, plain = partial(_try, _noisy(pixels, seed), labels, seed), Profile(channels=preparation.channels)
+    attempt, plain = partial(_try, _noisy(pixels, seed), labels, seed), Profile.told(preparation.channels, vary)
     candidates = [each for each in get_args(Symmetry) if each != "transpose" or preparation.height == preparation.width]
-    if vary is not None:
-        ignores: Ignored = "colour" if "colour" in vary else "exposure" if "exposure" in vary else "nothing"
-        symmetries: tuple[Symmetry, ...] = ("mirror",) if "mirror" in vary else ()
-        plain = replace(plain, ignores=ignores, symmetries=symmetries, rotation="rotation" in vary)
     rivals = {
         "plain": plain,
         "lit": replace(plain, ignores="nothing"),
@@ -232,8 +237,8 @@ def _left_out_scores(features: Floats, labels: Integers, others: Floats | None =
     return targets - surprise, other - reach * surprise
 
 
-def clearly_lower(losses: Array, rival: Array) -> bool:
-    return _lead(losses, rival) > _SURE
+def clearly_lower(losses: Array, rival: Array, errors: float = _SURE) -> bool:
+    return _lead(losses, rival) > errors
 
 
 def _lead(losses: Array, rival: Array) -> float:
