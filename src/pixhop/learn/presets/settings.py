@@ -23,7 +23,7 @@ TRIAL_PICTURES, TRIAL_SAMPLES, TRIAL_HELD_SHARE = 4000, 6000, 0.3  # a design's 
 DISTORTION = Distortion(
     bend=0.2,  # photographs gain up to 0.3, and characters lose from here on
     bent_share=0.5,  # where there is no larger picture to bend, half stay as sharp as unseen pictures are
-    shift=0.06,
+    shift=0.08,
     exposure=0.25,  # the normaliser takes out all of it but the highlights that clip
     cast=0.15,  # a warm or a cold lamp
     contrast=0.1,
@@ -47,8 +47,8 @@ class Preset:
     many: Architecture  # finer grids, which many pictures can fill
     side: int = 64  # of the working size, at the most; it costs little, as the first hop then takes a stride
     effort: float = 1  # times the default's samples; few pictures get only its square root
-    rows: int = 14_000  # distorted copies fill the training set up to this
-    copies: int = 11  # but no picture gets more than these
+    rows: int = 18_000  # distorted copies fill the training set up to this
+    copies: int = 15  # but no picture gets more than these
     probe_pictures: int = PROBE_PICTURES
     steps: int = 5  # of logistic regression, for each penalty
 
@@ -65,7 +65,7 @@ PRESETS = {
     "fast": Preset(
         few=Architecture(filters=(48, 64, 128), projected=(16, 24), cells=(1, 2, 2), head_cells=_COARSE),
         many=Architecture(filters=(32, 64, 128), projected=(16, 16), cells=(0, 3, 2), head_cells=_FINE, padded=False),
-        effort=0.4,
+        effort=0.3,
         rows=5000,
         copies=3,
         probe_pictures=600,
@@ -104,7 +104,7 @@ class Training:
 
 
 # Pixels are whitened nearly fully and have a low threshold, so that a faint texture counts as much as a strong outline.
-FIRST_HOP = Training(share=0.3, positions=160, whitening=0.45, floor=0.001, threshold=0.25)
+FIRST_HOP = Training(share=0.35, positions=256, whitening=0.45, floor=0.001, threshold=0.25)
 MIDDLE_HOP = Training(share=0.6, positions=80, whitening=0.3, floor=0.01, threshold=1.1)
 LAST_HOP = replace(MIDDLE_HOP, share=1, positions=28)
 LARGE_BATCH_SAMPLES = 20_000  # from here on minibatches are 128 and not 64, which halves the optimiser's share of time
@@ -124,7 +124,7 @@ def tiny_instructions(flash: float) -> float:
 def samples(count: int, error: float, effort: float) -> float:
     """That the last hop trains on. Large sets that are harder, by the probe's error, go on gaining for longer."""
     if count < FEW:
-        return effort**0.5 * min(20 * count, 12_000)
+        return effort**0.5 * min(20 * count, 20_000)
     return effort * max(180_000 * min(error, 0.45), 32_000)
 
 
