@@ -62,5 +62,9 @@ for path in paths:
     means = shares(len(values), height) @ values.transpose(2, 0, 1) @ shares(values.shape[1], width).T
     picture = Image.fromarray((means.transpose(1, 2, 0) + 0.5).astype(np.uint8))
     pixels = np.asarray(picture.convert("L" if channels == 1 else "RGB"))
-    ((probabilities,),) = session.run(["probabilities"], {"pictures": pixels.reshape(1, height, width, channels)})
-    print(path, classes[probabilities.argmax()], f"{probabilities.max():.3f}", sep="\t")
+    outputs = session.run(None, {"pictures": pixels.reshape(1, height, width, channels)})
+    answer = {output.name: values[0] for output, values in zip(session.get_outputs(), outputs, strict=True)}
+    guess = answer.get("guess", answer["probabilities"].argmax())
+    print(
+        path, "unknown" if answer.get("unknown") else classes[guess], f"{answer['probabilities'][guess]:.3f}", sep="\t"
+    )

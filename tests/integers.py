@@ -57,6 +57,17 @@ def naive_features(stages, pixels):
     return np.hstack(parts)
 
 
+def naive_distances(novelty, features):
+    means = [
+        features[:, start + at * (channels // taken) :: channels][:, :cells].sum(axis=1, dtype=np.int64) // cells
+        for start, cells, channels, taken in novelty.grids
+        for at in range(taken)
+    ]
+    sums = np.column_stack(means) @ novelty.weights + novelty.bias
+    distances = ((abs(sums[:, :-1]) // 2 ** novelty.shifts.astype(int)).clip(0, 255) ** 2).sum(axis=1)
+    return np.where(sums[:, -1] > 0, 2**24, distances)
+
+
 def random_hop(rng, window, inputs, outputs, **more):
     """Scaled so that its outputs neither all vanish nor all saturate."""
     weights = rng.normal(0, 45, (window, window, inputs, outputs)).clip(-127, 127).astype(np.int8)

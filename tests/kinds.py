@@ -8,10 +8,11 @@ import numpy as np
 from handmade import linear_model, two_round_model, weights, with_head
 from integers import INTEGER_KINDS, integer_model
 
+from pixhop.learn.heads.novelty import with_novelty
 from pixhop.model import extraction
 from pixhop.model.affine import Affine, chained
 from pixhop.model.heads.cascade import Cascade, Round
-from pixhop.model.heads.classifier import entropy
+from pixhop.model.heads.classifier import OperatingPoint, entropy, shortfalls
 from pixhop.model.heads.encoder import Encoder
 from pixhop.model.model import Model
 from pixhop.model.preparation import Preparation, resized
@@ -19,6 +20,7 @@ from pixhop.model.stages.hog import Hog
 from pixhop.model.stages.hop import Hop
 from pixhop.model.stages.normaliser import Normaliser
 from pixhop.model.trees import Trees
+from pixhop.sources.source import Source
 
 
 def eight_bit(rng, *shape):
@@ -131,14 +133,27 @@ _MAKERS = {
     "wide": _wide,
 }
 KINDS = tuple(_MAKERS)
-ALL_KINDS = (*KINDS, *INTEGER_KINDS, "integer-twins")
+ALL_KINDS = (*KINDS, *INTEGER_KINDS, "integer-twins", "integer-guarded", "paper-guarded")
 
 
 @cache
 def model_of(kind):
+    if kind.endswith("-guarded"):
+        return guarded(model_of(kind.removesuffix("-guarded")))
     if kind == "integer-twins":
         return with_twins(integer_model("integer"))
     return integer_model(kind) if kind in INTEGER_KINDS else _MAKERS[kind]()
+
+
+def guarded(model):
+    """With limits that some of `pictures` pass, and an operating point that changes the guess for some."""
+    features = model.features(pictures(model, 200, seed=0))
+    scores = model.head.scored(features)[1]
+    model = with_novelty(model, Source.of(features, scores.argmax(axis=1)), None, 0)
+    usual, label = np.median(model.head.novelty(model.features(pictures(model, 40)))), int(scores.mean(axis=0).argmin())
+    limits = (usual + 7 * np.arange(len(model.head.classes))).astype(np.int32)
+    point = OperatingPoint(label=label, margin=float(np.median(shortfalls(scores, label))), recall=0.9, held=20)
+    return with_head(model, novelty=replace(model.head.novelty, limits=limits), operating_point=point)
 
 
 def with_twins(model):

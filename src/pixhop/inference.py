@@ -11,6 +11,7 @@ from pixhop.arrays import Array
 from pixhop.data.dataset import taken
 from pixhop.data.pictures import SLICE_ROWS, Pictures, slice_rows
 from pixhop.errors import PixhopError, require
+from pixhop.model.heads.classifier import Classifier
 from pixhop.model.model import Model
 
 Inputs: TypeAlias = Pictures | Array
@@ -27,6 +28,11 @@ def outputs(
     function: Callable[[Model, Array], Array] = Model.__call__,
 ) -> Array:
     return _joined(in_slices(partial(function, model), model, inputs, cluster), len(inputs))
+
+
+def decisions(model: Model[Classifier], pixels: Array) -> Array:
+    """`Classifier.decisions` for prepared pictures."""
+    return model.through(model.head.decisions, pixels)
 
 
 def features(model: Model, inputs: Inputs) -> Array:

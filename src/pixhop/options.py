@@ -14,8 +14,11 @@ Preset: TypeAlias = Literal["fast", "default", "accurate", "tiny", "paper"]
 LntKind: TypeAlias = Literal["none", "basic", "low-rank"]
 PaperSet: TypeAlias = Literal["mnist", "fashion-mnist", "cifar-10", "other"]
 Variation: TypeAlias = Literal["exposure", "colour", "mirror", "rotation"]
+ChannelOrder: TypeAlias = Literal["rgb", "bgr"]
 Roi: TypeAlias = tuple[float, float, float, float]  # a region's left, top, width and height, as shares of a picture
+Recall: TypeAlias = tuple[str | int | float, float]  # a class, and the share of its pictures that has to be caught
 
+_RECALL = "recall is a class and a share above 0 and below 1, such as defect=0.99"
 _ROI = "roi is a left, top, width and height as shares of the picture from 0 to 1, such as 0.25,0,0.5,1"
 
 
@@ -32,6 +35,8 @@ class Options:
     max_ram: int | None = None
     max_instructions: int | None = None  # for one picture, on a Cortex-M4
     vary: tuple[Variation, ...] | None = None  # what may change without changing the answer; None leaves it to the data
+    unknown: bool = True  # whether a classifier can say that a picture is like none that it was trained on
+    recall: Recall | None = None
     memory: int | None = None  # bytes that training may add to the process; it never changes the model
     rounds: int | None = None  # these three belong to the paper preset
     lnt: LntKind | None = None
@@ -58,6 +63,8 @@ class Options:
             value = getattr(self, name)
             require(value is None or is_count(value), f"{name} is a number of bytes above zero, not {value!r}")
         require(self.seed >= 0, "the seed cannot be negative")
+        require(not self.recall or 0 < self.recall[1] < 1, _RECALL)
+        require(not self.recall or self.task in (None, "classify"), "only a classifier takes a recall")
         check_roi(self.roi)
 
 
@@ -77,6 +84,17 @@ def roi_of(given: str | Iterable[float] | None) -> Roi | None:
     except (TypeError, ValueError):
         raise PixhopError(f"{_ROI}, not {given!r}") from None
     return left, top, width, height
+
+
+def recall_of(given: str | Recall | None) -> Recall | None:
+    """From a pair, or from text such as defect=0.99 or defect=99%."""
+    if given is None:
+        return None
+    try:
+        name, share = given.rsplit("=", 1) if isinstance(given, str) else given
+        return name, float(str(share).strip().replace("%", "e-2"))
+    except (TypeError, ValueError):
+        raise PixhopError(f"{_RECALL}, not {given!r}") from None
 
 
 def variations(given: str | Iterable[str] | None) -> tuple[Variation, ...] | None:

@@ -115,8 +115,8 @@ class OnTables(PixHopClassifier):
     def fit(self, X, y):
         return super().fit(tiled(X), y)
 
-    def predict_proba(self, X):
-        return super().predict_proba(tiled(X))
+    def _outputs(self, X, *function):
+        return super()._outputs(tiled(X), *function)
 
     def __sklearn_tags__(self):
         tags = super().__sklearn_tags__()

@@ -10,15 +10,17 @@ import onnx
 import onnxruntime
 import pytest
 from handmade import with_head
-from integers import naive_features
+from integers import naive_distances, naive_features
 from kinds import ALL_KINDS, model_of, pictures, random_integer_model
 from toolchains import SANITIZERS, WARNINGS, exported, needs
 
 from pixhop.errors import PixhopError
 from pixhop.export.footprint import footprint
+from pixhop.export.kinds import head_exporter
 from pixhop.export.onnx import onnx_bytes
 from pixhop.export.runners import c_runner, onnx_runner
 from pixhop.export.stages.hog import bin_edges
+from pixhop.inference import decisions
 from pixhop.kernels.hog import orientation_bins
 from pixhop.model.heads.cascade import Round
 from pixhop.model.heads.classifier import entropy
@@ -38,7 +40,14 @@ def assert_same_answers(model, run):
     expected, answers = model(pixels), run(pixels).answers
     assert np.ptp(expected, axis=0).max() > 1e-3, "the model has to look at its pictures"
     np.testing.assert_allclose(answers["probabilities"], expected, atol=1e-5)
-    assert (answers["label"] == expected.argmax(axis=1)).all()
+    decided = decisions(model, pixels)
+    assert (answers["guess"] == decided["guess"]).all()
+    assert (answers["label"] == np.where(decided["unknown"], -2, decided["guess"])).all()
+    assert (decided["guess"] != expected.argmax(axis=1)).any() == bool(model.head.operating_point)
+    if novelty := model.head.novelty:
+        assert 5 < decided["unknown"].sum() < 35
+        assert not head_exporter(model).mismatched(model.features(pixels), answers).any()
+        assert not model.integer or (answers["distance"] == naive_distances(novelty, model.features(pixels))).all()
     if model.integer:
         scores = model.head.scores
         assert (answers["scores"] == naive_features(model.stages, pixels) @ scores.weights + scores.bias).all()

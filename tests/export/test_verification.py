@@ -24,7 +24,8 @@ def stump(threshold):
 def imitating(model, change=lambda probabilities: probabilities, pick=np.argmax):
     def run(pixels):
         probabilities = change(model(pixels))
-        return Results({"label": pick(probabilities, axis=1), "probabilities": probabilities}, 2.0 * len(pixels))
+        guesses = pick(probabilities, axis=1)
+        return Results({"label": guesses, "guess": guesses, "probabilities": probabilities}, 2.0 * len(pixels))
 
     return run
 
@@ -60,6 +61,15 @@ def test_only_an_entropy_on_the_gate_excuses_the_other_round():
 def test_wrong_answers_are_mismatches(fault):
     model = model_of("tiny")
     assert verify(model, as_pictures(pictures(model, 4)), imitating(model, **fault)).mismatched.all()
+
+
+@pytest.mark.parametrize("kind", ["integer-guarded", "paper-guarded"])
+@pytest.mark.parametrize("key", ["label", "guess", "distance"])
+def test_another_distance_or_decision_is_a_mismatch(kind, key):
+    model = model_of(kind)
+    head, features = head_exporter(model), model.features(pictures(model, 20))
+    answers = head.answers(features)
+    assert head.mismatched(features, answers | {key: answers[key] + (1 if key != "distance" else 1000)}).all()
 
 
 @pytest.mark.parametrize("error", [0, 1])

@@ -14,7 +14,8 @@ from pixhop.sources.sampling import stratified
 
 
 def evaluation_of(truth, answers, frames=1):
-    return Evaluation(tuple("abcd"), truth, answers, np.ones(len(truth)), answers, np.arange(len(truth)) // frames)
+    ones, groups = np.ones(len(truth)), np.arange(len(truth)) // frames
+    return Evaluation(tuple("abcd"), truth, answers, ones, answers, answers, ones == 0, groups)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -14,20 +14,31 @@ from pixhop.data.pictures import Pictures, array_pictures, four_axes
 from pixhop.errors import PixhopError, require
 
 
-def as_pictures(X: Any, image_shape: Sequence[int] | None = None, cluster: Cluster | None = None) -> Pictures:
+def as_pictures(
+    X: Any, image_shape: Sequence[int] | None = None, cluster: Cluster | None = None, bgr: bool = False
+) -> Pictures:
     """Pictures from a NumPy or Dask array, or from a list of paths, PIL images or arrays of any sizes.
 
-    Rows that are flat need `image_shape`.
+    Rows that are flat need `image_shape`. With `bgr` the arrays have blue first; files and PIL images never do.
     """
     if isinstance(X, Pictures):
         return X
+
+    def in_order(pictures: Any) -> Any:
+        return red_first(pictures) if bgr else pictures
+
     if is_dask_array(X) and X.dtype.kind not in "OUS":
-        return array_pictures(DaskArray(four_axes(DaskArray.settled(X, cluster), image_shape), cluster))
+        return array_pictures(DaskArray(in_order(four_axes(DaskArray.settled(X, cluster), image_shape)), cluster))
     if not isinstance(X, np.ndarray) or X.dtype.kind in "OUS":
         X = _array_or_list(X)
         if isinstance(X, list):
-            return listed_pictures(X)
-    return array_pictures(four_axes(X, image_shape))
+            return listed_pictures([in_order(each) if getattr(each, "ndim", 0) == 3 else each for each in X])
+    return array_pictures(in_order(four_axes(X, image_shape)))
+
+
+def red_first(pictures: Array) -> Array:
+    """BGR or BGRA as RGB or RGBA. Grey stays as it is."""
+    return pictures[..., [2, 1, 0, 3]] if pictures.shape[-1] == 4 else pictures[..., ::-1]
 
 
 def is_path_or_image(value: Any) -> bool:

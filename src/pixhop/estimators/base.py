@@ -4,6 +4,8 @@ import copy
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -15,14 +17,15 @@ from pixhop import dask_cluster, dask_connection, inference, threads
 from pixhop.arrays import Array, Integers
 from pixhop.dask_cluster import Cluster
 from pixhop.data.dataset import Split, split_of
-from pixhop.data.given import as_pictures
+from pixhop.data.given import as_pictures, red_first
 from pixhop.data.lazy import computed
 from pixhop.errors import require
 from pixhop.estimators.inputs import pictures_for
 from pixhop.estimators.parameters import remembered, seed_of, size_of, with_image_shape
+from pixhop.export.names import DEFAULT_NAME, Target
 from pixhop.model import file
 from pixhop.model.model import Model
-from pixhop.options import Options, Preset, Roi, roi_of, variations
+from pixhop.options import ChannelOrder, Options, Preset, Roi, roi_of, variations
 
 
 class PixHopEstimator(BaseEstimator):
@@ -34,6 +37,7 @@ class PixHopEstimator(BaseEstimator):
     crop: bool
     roi: Roi | None = None
     image_shape: tuple[int, ...] | None
+    channel_order: ChannelOrder = "rgb"
     max_flash: int | None
     max_ram: int | None
     max_instructions: int | None
@@ -49,6 +53,13 @@ class PixHopEstimator(BaseEstimator):
         """Write a model file, for `pixhop.load` and the command line."""
         check_is_fitted(self)
         file.save(self.model_, path)
+
+    def export(self, path: str | os.PathLike[str], to: Target = "c", name: str = DEFAULT_NAME) -> None:
+        """Write a folder of "c", an "arduino" library or an "onnx" file, as `pixhop export` does."""
+        from pixhop.export.writing import write
+
+        check_is_fitted(self)
+        write(self.model_, to, Path(path), name)
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
@@ -96,10 +107,18 @@ class PixHopEstimator(BaseEstimator):
         return column_or_1d(computed(y, cluster), warn=True)
 
     def _split(self, X: Any, labels: Integers | None, groups: Any, cluster: Cluster | None) -> Split:
-        return split_of(as_pictures(X, self.image_shape, cluster=cluster), labels, computed(groups, cluster), cluster)
+        return split_of(
+            as_pictures(X, self.image_shape, cluster, self._is_bgr()), labels, computed(groups, cluster), cluster
+        )
 
     def _keep(self, model: Model) -> None:
+        if self._is_bgr():
+            model = replace(model, settings={**model.settings, "channel_order": "bgr"})
         self.model_ = with_image_shape(model, self.image_shape)
+
+    def _is_bgr(self) -> bool:
+        require(self.channel_order in ("rgb", "bgr"), 'channel_order is "rgb" or "bgr"')
+        return self.channel_order == "bgr"
 
     def _outputs(self, X: Any, function: Callable[[Model, Array], Array] = Model.__call__) -> Array:
         """`function` of the model and the prepared pictures."""
@@ -110,8 +129,8 @@ class PixHopEstimator(BaseEstimator):
         if type(X) is np.ndarray and X.dtype == np.uint8 and preparation.white == 255:
             pixels = X[..., None] if X.ndim == 3 else X
             if pixels.shape[:1] == (1,) and preparation.leaves_alone(pixels.shape[1:]):
-                return function(self.model_, pixels)
+                return function(self.model_, red_first(pixels) if self._is_bgr() else pixels)
         client = self.client if dask_cluster.is_dask_array(X) else None
         with threads.limited(self.n_jobs), dask_connection.connected(client) as cluster:
-            pictures = pictures_for(preparation, X, self.image_shape, cluster)
+            pictures = pictures_for(preparation, X, self.image_shape, cluster, self._is_bgr())
             return inference.outputs(self.model_, pictures, cluster, function)

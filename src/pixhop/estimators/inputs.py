@@ -17,11 +17,15 @@ from pixhop.model.preparation import Preparation
 
 
 def pictures_for(
-    preparation: Preparation, X: Any, image_shape: Sequence[int] | None, cluster: Cluster | None = None
+    preparation: Preparation,
+    X: Any,
+    image_shape: Sequence[int] | None,
+    cluster: Cluster | None = None,
+    bgr: bool = False,
 ) -> Pictures:
     """Pictures for a fitted model. Flat rows of its working size need no `image_shape`."""
     flat = getattr(X, "shape", ())[1:] == (math.prod(preparation.shape),)
-    return as_pictures(X, preparation.shape if flat and image_shape is None else image_shape, cluster)
+    return as_pictures(X, preparation.shape if flat and image_shape is None else image_shape, cluster, bgr)
 
 
 def checked_inputs(estimator: Any, X: Any, fitted: Model | None = None) -> Inputs:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -55,6 +57,23 @@ class Place(NamedTuple):
     specs: Sequence[Spec]  # of the picture, and of each stage's output up to their own last one
     features: int  # where theirs start in work->features
     last: bool  # no stage follows them
+
+
+def joined(pieces: Sequence[Piece]) -> Piece:
+    """One piece that does the work of these, in their order."""
+    return Piece(
+        runtime=reduce(or_, (each.runtime for each in pieces)),
+        tables=reduce(or_, (each.tables for each in pieces)),
+        definitions=[text for each in pieces for text in each.definitions],
+        statements=[text for each in pieces for text in each.statements],
+        constants=reduce(or_, (each.constants for each in pieces)),
+        scratch=reduce(or_, (each.scratch for each in pieces)),
+        kept=reduce(or_, (each.kept for each in pieces)),
+        largest_index=max(each.largest_index for each in pieces),
+        code_bytes=sum(each.code_bytes for each in pieces),
+        stack_bytes=max(each.stack_bytes for each in pieces),
+        instructions=instructions(*((1, *each.instructions) for each in pieces)),
+    )
 
 
 def instructions(*terms: tuple[float, float, float]) -> Instructions:

@@ -16,6 +16,7 @@ from pixhop.model.model import Model
 class Verification:
     expected: Integers  # Python's label for each picture
     labels: Integers  # the export's
+    guesses: tuple[Integers, Integers]  # the export's and Python's labels, with the best class in place of "unknown"
     differences: Array  # the largest between the two's results in floating point, such as probabilities
     mismatched: Array  # whether they differ by more than the head allows for rounding
     seconds: float  # a picture
@@ -38,7 +39,8 @@ def verify(model: Model, pictures: Pictures, run: Runner) -> Verification:
         expected = head.answers(features)
         gaps = [np.abs(given[key] - expected[key]).reshape(len(pixels), -1) for key in floats]
         differences = np.hstack([np.zeros((len(pixels), 1)), *gaps]).max(axis=1)
-        parts.append((expected["label"], given["label"], differences, head.mismatched(features, given)))
+        guesses = (each.get("guess", each["label"]) for each in (given, expected))
+        parts.append((expected["label"], given["label"], *guesses, differences, head.mismatched(features, given)))
         seconds += taken
-    expected_labels, labels, differences, mismatched = map(np.concatenate, zip(*parts, strict=True))
-    return Verification(expected_labels, labels, differences, mismatched, seconds / len(pictures))
+    expected_labels, labels, own, python, differences, mismatched = map(np.concatenate, zip(*parts, strict=True))
+    return Verification(expected_labels, labels, (own, python), differences, mismatched, seconds / len(pictures))

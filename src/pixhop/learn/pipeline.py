@@ -20,6 +20,8 @@ from pixhop.learn.filters.pretrained import GivenPlan
 from pixhop.learn.frozen import features_of
 from pixhop.learn.heads.calibration import calibrated
 from pixhop.learn.heads.cascade import History
+from pixhop.learn.heads.novelty import with_novelty
+from pixhop.learn.heads.operating_point import set_aside, with_recall
 from pixhop.learn.presets.paper import paper_recipe
 from pixhop.learn.presets.presets import preset_recipe
 from pixhop.learn.recipe import Recipe
@@ -63,17 +65,22 @@ def train(
 ) -> Trained:
     """Settings are chosen on `validation`, or else on a part of `split` that is held out."""
     split, validation = within(split, options.roi), validation and within(validation, options.roi)
+    rest, aside = set_aside(split, classes, options.recall, options.seed)
     with threads.serial_blas(), _kind_of_source(options, cluster) as kind:
         if options.preset == "paper":
-            recipe = paper_recipe(options, split.inputs)
+            recipe = paper_recipe(options, rest.inputs)
         else:
-            recipe = preset_recipe(options, split, classes)
-        model, history = follow(recipe, split, validation, classes, options.seed, kind)
+            recipe = preset_recipe(options, rest, classes)
+        model, history = follow(replace(recipe, unknown=options.unknown), rest, validation, classes, options.seed, kind)
+    if options.recall:
+        model = with_recall(model, aside, options.recall)
     model = replace(model, preparation=model.preparation and replace(model.preparation, roi=options.roi))
     remembered_options = "preset", "seed", "rounds", "lnt", "max_flash", "max_ram", "max_instructions"
     asked = {name: getattr(options, name) for name in remembered_options}
     asked["vary"] = None if options.vary is None else ",".join(options.vary) or "nothing"
     asked["pretrained"] = bool(options.pretrained) or None
+    asked["unknown"] = None if options.unknown else False
+    asked["recall"] = options.recall and "=".join(map(str, options.recall))
     asked["size"] = options.size and "x".join(map(str, options.size))
     settings = {name: value for name, value in asked.items() if value is not None} | model.settings
     return Trained(replace(model, settings=settings, learned=remembered(split, validation)), history)
@@ -96,7 +103,8 @@ def follow(
     kind: SourceKind = Source,
 ) -> Trained:
     if not validation:
-        held = held_out(split.labels, split.groups, recipe.held_share, seed)
+        # The same pictures for every seed, or their luck would move every confidence from one training to the next.
+        held = held_out(split.labels, split.groups, recipe.held_share, seed=0)
         split, validation = split.take(~held), split.take(held)
     best = _extracted(recipe, split, validation, len(classes), seed, kind)
     if recipe.rival and classes and len(validation) >= _FEWEST_JUDGES:
@@ -105,7 +113,7 @@ def follow(
     followed, stages, features, unseen = best
     head, history = followed.head.fit(features, unseen, classes, seed)
     model: Model = Model(preparation=followed.preparation, stages=stages, head=head, settings=followed.findings)
-    return Trained(model, history)
+    return Trained(with_novelty(model, features, unseen, seed) if recipe.unknown else model, history)
 
 
 def _extracted(

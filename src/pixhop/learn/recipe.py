@@ -32,5 +32,6 @@ class Recipe:
     copies: int = 0  # distorted ones of each picture, which the stages and the head learn from too
     distortion: Distortion = field(default_factory=Distortion)
     enlargement: float = 1.0  # of the pictures that the copies are made from, over the working size
+    unknown: bool = False  # the classifier also learns to tell pictures that are like none of these
     rival: "Recipe | None" = None  # is followed too, and wins if it classifies the held-out pictures better
     findings: dict[str, Scalar] = field(default_factory=dict)  # what the data were found to need, for people to read

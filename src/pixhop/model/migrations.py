@@ -17,6 +17,7 @@ def from_format_1(old: Description) -> Description:
         names = {"lnt": "affines", "sharpness": "inverse_temperature"}
         rounds = [{names.get(name, name): value for name, value in dict(each).items()} for each in old["rounds"]]
         head = {"kind": "Cascade", "classes": old["classes"], "rounds": rounds, "gate": old["gate"]}
+        head |= {"novelty": None, "operating_point": None}
     else:
         head = {"kind": "Encoder", "affines": old["encoder"], "decoder": old["decoder"]}
     preparation = old["preparation"] and {"black": 0.0, "resize": "triangle", "roi": None, **old["preparation"]}

@@ -48,10 +48,10 @@ class Model(Generic[HeadType]):
 
     def __call__(self, inputs: Array) -> Array:
         """The head's outputs for prepared pictures, or for the rows of a table."""
-        return self._in_tasks(self.head, inputs)
+        return self.through(self.head, inputs)
 
     def features(self, inputs: Array) -> Array:
-        return self._in_tasks(np.asarray, inputs)
+        return self.through(np.asarray, inputs)
 
     @property
     def input_shape(self) -> tuple[int, ...]:
@@ -83,7 +83,8 @@ class Model(Generic[HeadType]):
     def macs(self) -> int:
         return sum(cost.macs for cost in self.costs())
 
-    def _in_tasks(self, finish: Callable[[Array], Array], inputs: Array) -> Array:
+    def through(self, finish: Callable[[Array], Array], inputs: Array) -> Array:
+        """`finish` of the inputs' features, a few rows at a time on each thread."""
         expected = self.input_shape
         require(inputs.shape[1:] == expected, f"expected inputs of shape {expected}, not {inputs.shape[1:]}")
         require(not self.preparation or inputs.dtype == np.uint8, "pictures have to be prepared first")

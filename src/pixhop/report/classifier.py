@@ -20,6 +20,7 @@ from pixhop.report.evaluation import Evaluation
 from pixhop.report.explain import heat_map, overlay
 from pixhop.report.history import replayed
 from pixhop.report.page import write_page
+from pixhop.report.robustness import Robustness
 from pixhop.report.scores import Fold, Score
 from pixhop.report.thresholds import thresholds
 
@@ -37,6 +38,7 @@ class Findings:
     problems: Sequence[Problem] = ()
     history: History | None = None  # only training has one
     seed: int = 0
+    robustness: Robustness | None = None  # if it was measured already
 
 
 class Example(NamedTuple):
@@ -74,6 +76,7 @@ def write_report(path: str | os.PathLike[str], findings: Findings) -> None:
         findings=findings,
         model=model,
         evaluation=evaluation,
+        robustness=findings.robustness or Robustness.of(model, scored),
         baseline=rival,
         baseline_settings=baseline,
         matrix=[_cells(row) for row in evaluation.confusion],

@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, fields
+from functools import cached_property, partial
 
 import numpy as np
 
 from pixhop.arrays import Array, Floats, Integers, Scalar
 from pixhop.dask_cluster import Cluster
 from pixhop.data.dataset import Split
-from pixhop.inference import in_slices
+from pixhop.inference import decisions, in_slices
 from pixhop.model.model import Model
 
 _Z = 1.959964  # 95% of a normal distribution lies within this many deviations
@@ -33,6 +33,8 @@ class Evaluation:
     answers: Integers
     confidences: Floats
     runners_up: Integers
+    likeliest: Integers  # the answers without an operating point
+    unknown: Array
     groups: Integers
 
     def __len__(self) -> int:
@@ -49,6 +51,10 @@ class Evaluation:
     @property
     def interval(self) -> tuple[float, float]:
         return _interval(self.right, self.groups)
+
+    @property
+    def unknown_share(self) -> float:
+        return float(self.unknown.mean())
 
     @property
     def balanced_accuracy(self) -> float:
@@ -92,21 +98,22 @@ class Evaluation:
 def evaluate(model: Model, split: Split, cluster: Cluster | None = None) -> Evaluation:
     """Score a split whose labels number the model's classes."""
     assert split.labels is not None
-    parts = map(_best_two, in_slices(model, model, split.inputs, cluster))
-    answers, confidences, runners_up = map(np.concatenate, zip(*parts, strict=True))
-    return Evaluation(model.head.classes, split.labels, answers, confidences, runners_up, split.groups)
+    parts = map(_columns, in_slices(partial(decisions, model), model, split.inputs, cluster))
+    columns: list[Array] = [split.labels, *map(np.concatenate, zip(*parts, strict=True)), split.groups]
+    return Evaluation(model.head.classes, *columns)
 
 
 def pooled(evaluations: Sequence[Evaluation]) -> Evaluation:
     """The pictures of several folds, one fold after the other."""
-    columns = ((each.truth, each.answers, each.confidences, each.runners_up, each.groups) for each in evaluations)
-    return Evaluation(evaluations[0].classes, *map(np.concatenate, zip(*columns, strict=True)))
+    columns = ([getattr(each, field.name) for each in evaluations] for field in fields(Evaluation)[1:])
+    return Evaluation(evaluations[0].classes, *map(np.concatenate, columns))
 
 
-def _best_two(probabilities: Floats) -> tuple[Integers, Floats, Integers]:
-    answers = probabilities.argmax(axis=1)
-    others = np.where(np.arange(probabilities.shape[1]) == answers[:, None], -1, probabilities)
-    return answers, probabilities.max(axis=1), others.argmax(axis=1)
+def _columns(records: Array) -> tuple[Array, ...]:
+    probabilities, answers = records["probabilities"], records["guess"].copy()
+    chosen = np.arange(probabilities.shape[1]) == answers[:, None]
+    runners_up = np.where(chosen, -1, probabilities).argmax(axis=1)
+    return answers, probabilities[chosen], runners_up, probabilities.argmax(axis=1), records["unknown"].copy()
 
 
 def _interval(right: Array, groups: Integers) -> tuple[float, float]:

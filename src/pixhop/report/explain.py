@@ -13,6 +13,7 @@ from PIL import Image
 
 from pixhop.arrays import Array, Pixels
 from pixhop.files import replacing
+from pixhop.inference import decisions
 from pixhop.kernels.grid import cell_span
 from pixhop.learn.filters.mirror import unfolded
 from pixhop.model import extraction
@@ -31,7 +32,9 @@ _FOR, _AGAINST = np.array([255, 96, 0]), np.array([0, 120, 255])
 
 def heat_map(model: Model, picture: Pixels) -> Array:
     """Height x width evidence in one prepared picture. It is positive where it favours the answer."""
-    answer, runner_up = np.argsort(-model(picture[None])[0], kind="stable")[:2]
+    (record,) = decisions(model, picture[None])
+    answer = record["guess"]
+    runner_up = next(each for each in np.argsort(-record["probabilities"], kind="stable") if each != answer)
     blank = np.broadcast_to(picture.mean(axis=(0, 1)).round().astype(np.uint8), picture.shape)
     if _is_linear_answer(model, picture, answer):
         return linear_shares(model, picture, blank, answer, runner_up)

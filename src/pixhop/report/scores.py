@@ -9,6 +9,7 @@ from pixhop.dask_cluster import Cluster
 from pixhop.data.dataset import Problem, Split, counted
 from pixhop.model.model import Model
 from pixhop.report.evaluation import ClassFigures, Evaluation, evaluate, pooled
+from pixhop.report.operating_point import Trade
 from pixhop.report.wording import between, percent
 
 if TYPE_CHECKING:
@@ -41,6 +42,11 @@ class Score:
     def evaluation(self) -> Evaluation:
         return pooled([fold.evaluation for fold in self.folds])
 
+    @cached_property
+    def trade(self) -> Trade | None:
+        point = self.folds[0].model.head.operating_point
+        return Trade.of(point, self.evaluation) if point else None
+
     @property
     def problems(self) -> list[Problem]:
         names = tuple(str(each.name) for each in self.evaluation.by_class if not each.pictures)
@@ -52,6 +58,7 @@ class Score:
         folds = {"folds": len(self.folds), "n_scored": len(evaluation), "saved_model_accuracy": own.accuracy}
         return {
             "accuracy": evaluation.accuracy,
+            "unknown_share": evaluation.unknown_share,
             "accuracy_interval": evaluation.interval,
             "balanced_accuracy": evaluation.balanced_accuracy,
             "n_test": len(own),
@@ -61,6 +68,7 @@ class Score:
             "recall_counts": [each.pictures for each in evaluation.by_class],
             "recall_intervals": [each.interval for each in evaluation.by_class],
             "cross_validation": folds if len(self.folds) > 1 else None,
+            "operating_point": self.trade and self.trade._asdict(),
         }
 
     def lines(self) -> list[str]:
@@ -71,6 +79,9 @@ class Score:
             f"Balanced accuracy {percent(evaluation.balanced_accuracy, 2)}"
             + "".join(f", but {problem}" for problem in self.problems),
         ]
+        if self.folds[0].model.head.novelty:
+            lines.append(f"Unknown {percent(evaluation.unknown_share, 2)}; the accuracies count their best class")
+        lines += self.trade.lines() if self.trade else []
         if len(self.folds) > 1:
             lines.append(
                 f"A class is too small to score once, so these figures pool {len(self.folds)} folds of cross-validation"

@@ -51,7 +51,7 @@ def command(
         check_output(output, model_file, data)
     task = task_of(model, model_file)
     split = task.verification_split(model, data, label_column) if data else None
-    facts, lines = _write_onnx(model, output, name) if to == "onnx" else _write_c(model, output, name, to)
+    facts, lines = _written(model, to, output, name)
     result = {"to": to, "output": output, **facts}
     if split is None:
         return show(result, as_json, lines)
@@ -70,31 +70,21 @@ def command(
         raise PixhopError(f"{output}: it differs from the model by more than rounding, first on {first}")
 
 
-def _write_c(model: "Model", folder: Path, name: str, to: Target) -> tuple[dict[str, Any], list[str]]:
-    from pixhop.export.c import arduino_files, c_files
-    from pixhop.export.folder import write_folder
+def _written(model: "Model", to: Target, path: Path, name: str) -> tuple[dict[str, Any], list[str]]:
     from pixhop.export.footprint import footprint
     from pixhop.export.kinds import head_exporter
+    from pixhop.export.writing import write
 
-    texts, memory = (c_files if to == "c" else arduino_files)(model, name), footprint(model)
-    write_folder(folder, texts, name)
-    entry = head_exporter(model).interface().entry
+    files = write(model, to, path, name)
+    if to == "onnx":
+        return {"file_bytes": path.stat().st_size}, [f"Wrote {path}, {size(path.stat().st_size)}"]
+    memory, entry = footprint(model), head_exporter(model).interface().entry
     lines = [
-        f"Wrote {len(texts)} files to {folder}; include {name}.h and call {name}_{entry}",
+        f"Wrote {len(files)} files to {path}; include {name}.h and call {name}_{entry}",
         f"On a Cortex-M4 it takes {size(memory.flash_bytes)} of flash and {size(memory.ram_bytes)} of RAM",
         f"Instructions a picture: {instructions(memory.m4_instructions, memory.m0_instructions)}",
     ]
-    return {"files": list(texts), **vars(memory)}, lines
-
-
-def _write_onnx(model: "Model", path: Path, name: str) -> tuple[dict[str, Any], list[str]]:
-    from pixhop.export.onnx import onnx_bytes
-    from pixhop.files import replacing
-
-    content = onnx_bytes(model, name)
-    with replacing(path) as file:
-        file.write(content)
-    return {"file_bytes": len(content)}, [f"Wrote {path}, {size(len(content))}"]
+    return {"files": files, **vars(memory)}, lines
 
 
 def _findings(verification: "Verification") -> tuple[dict[str, Any], list[str]]:

@@ -14,6 +14,7 @@ from pixhop.cli.options import Dask, Json, ModelFile, Threads
 from pixhop.cli.output import complain, printable, show, start_csv
 from pixhop.cli.paths import check_output
 from pixhop.cli.tasks import task_of
+from pixhop.errors import require
 from pixhop.spreadsheet import csv_text
 
 if TYPE_CHECKING:
@@ -45,6 +46,9 @@ def command(
     explain: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write a heat map of what decided each picture to this folder.")
     ] = None,
+    every: Annotated[
+        bool, typer.Option("--probabilities", help="With --json, give a classifier's probability for every class.")
+    ] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the result as CSV.")] = False,
     as_json: Json = False,
     threads: Threads = None,
@@ -56,18 +60,21 @@ def command(
     """
     if as_csv and as_json:
         raise typer.BadParameter("give --csv or --json, not both")
+    if every and not as_json:
+        raise typer.BadParameter("--probabilities needs --json")
 
     from pixhop.model.file import load_model
 
     model = load_model(model_file)
     task, failed = task_of(model, model_file), False
+    require(not every or model.head.task == "classifier", f"{model_file}: only a classifier has probabilities")
     if explain:
         check_output(explain / _EXPLANATION)
     cluster = context.with_resource(dask_connection.connected(dask))
     columns = ["path", *task.columns, "error", *(["explanation"] if explain else [])]
     if as_csv:
         start_csv()
-    for number, row in enumerate(_rows(task, model, paths, min_confidence, explain, cluster)):
+    for number, row in enumerate(_rows(task, model, paths, min_confidence, every, explain, cluster)):
         if "error" in row:
             failed = True
             complain("error", f"{row['path']}: {row['error']}")
@@ -88,6 +95,7 @@ def _rows(
     model: "Model",
     paths: list[str],
     min_confidence: float,
+    every: bool,
     explain: Path | None,
     cluster: dask_cluster.Cluster | None,
 ) -> Iterator[Row]:
@@ -106,6 +114,9 @@ def _rows(
                 yield {"path": name, **dict.fromkeys(task.columns), "error": errors[at]}
                 continue
             row: Row = {"path": name, **task.answer(model, outputs, min_confidence)}
+            if every:
+                rounded = outputs["probabilities"].astype(float).round(7).tolist()
+                row["probabilities"] = dict(zip(map(str, model.head.classes), rounded, strict=True))
             if explain and pixels is not None:
                 candidates = (explain / _explanation_name(number, name) for number in numbers)
                 target = next(path for path in candidates if not path.is_symlink() and path.resolve() not in inputs)

@@ -30,7 +30,7 @@ from pixhop.cli.options import (
 from pixhop.cli.output import warn
 from pixhop.cli.paths import check_output
 from pixhop.cli.tasks import task_named
-from pixhop.options import LntKind, Options, PaperSet, Preset, TaskName, paper_set_named, roi_of, variations
+from pixhop.options import LntKind, Options, PaperSet, Preset, TaskName, paper_set_named, recall_of, roi_of, variations
 
 
 def command(
@@ -70,6 +70,12 @@ def command(
             help="Any of exposure, colour, mirror and rotation, or nothing; by default the data decides.",
         ),
     ] = None,
+    unknown: Annotated[
+        bool, typer.Option(help='Let a classifier answer "unknown" for a picture unlike any in training.')
+    ] = True,
+    recall: Annotated[
+        str | None, typer.Option(metavar="CLASS=SHARE", help="Catch this share of one class, such as defect=0.99.")
+    ] = None,
     rounds: Annotated[int | None, typer.Option(metavar="1|2", help="Rounds of the paper preset.")] = None,
     lnt: Annotated[LntKind | None, typer.Option(help="The LNT of the paper preset.")] = None,
     paper_set: Annotated[
@@ -97,6 +103,7 @@ def command(
             task=task_name, preset=preset, size=parse_size(size), crop=crop, roi=roi_of(roi), seed=seed,
             max_flash=max_flash, max_ram=max_ram, max_instructions=max_instructions, vary=variations(vary),
             pretrained=weights or pretrained, rounds=rounds, lnt=lnt, paper_set=paper_set,
+            unknown=unknown, recall=recall_of(recall),
         )  # fmt: skip
     check_output(output, *data, test, weights)
 

@@ -15,6 +15,7 @@ from pixhop.data.dataset import Dataset, Split, class_numbers
 from pixhop.data.pictures import Pictures
 from pixhop.data.splitting import Roles, further_folds, roles
 from pixhop.errors import require
+from pixhop.inference import decisions
 from pixhop.model.model import Model
 from pixhop.options import Options
 from pixhop.report.wording import percent
@@ -42,6 +43,7 @@ class Classify(Task):
         return train(split, training.dataset.classes, training.options, training.roles.validation, training.cluster)
 
     def score(self, training: Training, trained: "Trained", seconds: float) -> Outcome:
+        from pixhop.report.robustness import Robustness
         from pixhop.report.scores import Score, class_rows
 
         dataset, (train, _, scored, part), seed = training.dataset, training.roles, training.options.seed
@@ -50,6 +52,7 @@ class Classify(Task):
             folds = further_folds(dataset.train, seed, seconds)
             score = score.cross_validated(folds, partial(self.fit, training), training.cluster)
         classes, guesses = score.evaluation.by_class, part == "held-out" and dataset.train.guessed.any()
+        robustness = Robustness.of(trained.model, scored)
         lines = [
             f"Classes: {_listed(dataset)}",
             f"Trained on {len(train):,} pictures of {len(classes):,} classes in {seconds:.1f} s",
@@ -57,13 +60,22 @@ class Classify(Task):
             *table(class_rows(score.evaluation.worst_first[:_MOST_CLASSES_SHOWN])),
             *score.lines(),
             *(["Only names that a person gave were scored"] if guesses else []),
+            *robustness.lines(),
             *_advice(training.options, trained.model, train.inputs, score.evaluation.accuracy),
         ]
         problems = dataset.problems + score.problems
         report = partial(
-            _report, name=dataset.name, score=score, train=train, problems=problems, history=trained.history, seed=seed
+            _report,
+            name=dataset.name,
+            score=score,
+            train=train,
+            problems=problems,
+            history=trained.history,
+            seed=seed,
+            robustness=robustness,
         )
-        return Outcome({**score.summary(), "class_counts": dataset.class_counts()}, lines, score.problems, report)
+        facts = {**score.summary(), "class_counts": dataset.class_counts(), "robustness": robustness.summary()}
+        return Outcome(facts, lines, score.problems, report)
 
     def evaluate(self, model: Model, data: str, label_column: str | None, unseen: bool, for_report: bool) -> Outcome:
         from pixhop.data.loading import load_scored
@@ -77,11 +89,15 @@ class Classify(Task):
         report = partial(_report, name=name, score=score, train=train, problems=problems)
         return Outcome({**score.summary(), "confusion": score.evaluation.confusion}, lines, problems, report)
 
+    def outputs(self, model: Model, pixels: Pixels) -> Array:
+        return decisions(model, pixels)
+
     def answer(self, model: Model, outputs: Array, min_confidence: float) -> Facts:
-        label, confidence = model.head.classes[outputs.argmax()], round(float(outputs.max()), 7)
-        if confidence < min_confidence:
-            return {"label": "unsure", "confidence": confidence, "guess": label}
-        return {"label": label, "confidence": confidence}
+        guess = model.head.classes[outputs["guess"]]
+        confidence = round(float(outputs["probabilities"][outputs["guess"]]), 7)
+        if outputs["unknown"] or confidence < min_confidence:
+            return {"label": "unknown" if outputs["unknown"] else "unsure", "confidence": confidence, "guess": guess}
+        return {"label": guess, "confidence": confidence}
 
     def cells(self, answer: Facts) -> tuple[object, ...]:
         return answer["label"], f"{answer['confidence']:.3f}"
@@ -109,9 +125,7 @@ class Classify(Task):
             lines.append(f"Rounding at a threshold or a tie explains the other label of {verification.explained:,}")
         facts: Facts = {"n_scored": 0, "accuracy": None, "python_accuracy": None}
         if split.labels is not None and (known := split.labels >= 0).any():
-            own, python = (
-                float((labels == split.labels)[known].mean()) for labels in (verification.labels, verification.expected)
-            )
+            own, python = (float((labels == split.labels)[known].mean()) for labels in verification.guesses)
             lines.append(f"Accuracy {percent(own, 2)} on {known.sum():,} of them, and {percent(python, 2)} in Python")
             facts = {"n_scored": known.sum(), "accuracy": own, "python_accuracy": python}
         return facts, lines

@@ -9,31 +9,35 @@ from pixhop.errors import require
 from pixhop.export import weighted
 from pixhop.export.graph import ML_DOMAIN, Graph
 from pixhop.export.heads.base import Answers, within
-from pixhop.export.heads.classifier import ClassifierExporter
+from pixhop.export.heads.classifier import UNKNOWN, ClassifierExporter
+from pixhop.export.heads.novelty import plausible_distances
 from pixhop.export.heads.rounding import is_rounding, probability_bounds
 from pixhop.export.pieces import Field, Piece, Table, braced, instructions, real
 from pixhop.model.affine import Affine
-from pixhop.model.heads.cascade import Cascade, Round
+from pixhop.model.heads.cascade import LEAST_PROBABILITY, Cascade, Round, logarithms
+from pixhop.model.heads.classifier import OperatingPoint
 from pixhop.model.trees import Trees
+
+_TIE = 1e-5  # between logarithms of probabilities
 
 
 class CascadeExporter(ClassifierExporter[Cascade]):
-    def in_c(self) -> Piece:
+    def scores_in_c(self) -> Piece:
         rounds = {f"round{number}": each for number, each in enumerate(self.head.rounds, 1)}
         affines = [affine for each in self.head.rounds for affine in each.affines]
         forests = [each.trees for each in self.head.rounds if each.trees and each.trees.roots.size]
         needed = [("affine.c", 210, affines), ("trees.c", 112, forests), ("entropy.c", 84, len(rounds) == 2)]
         tables: dict[str, Table] = {}
         definitions = [text for name, each in rounds.items() for text in self._round_in_c(name, each, tables)]
-        statements = ["return round1(work);"]
+        statements = ["work->guess = round1(work);"]
         if len(rounds) == 2:
             gate = real(min(self.head.gate, self.classes))  # no entropy is larger, and infinity has no literal
-            statements = [
-                "const int label = round1(work);",
-                f"return model_entropy(work->probabilities, MODEL_CLASSES) > {gate} ? round2(work) : label;",
+            statements += [
+                f"if (model_entropy(work->probabilities, MODEL_CLASSES) > {gate})",
+                "    work->guess = round2(work);",
             ]
         generated = max((each.affines[-1].outputs for each in self.head.rounds if each.affines), default=0)
-        piece = Piece(
+        return Piece(
             runtime={file: size for file, size, used in needed if used},
             tables=tables,
             definitions=definitions,
@@ -52,7 +56,11 @@ class CascadeExporter(ClassifierExporter[Cascade]):
                 (self.classes * len(rounds), 2400, 110),
             ),
         )
-        return self.with_names_and_softmax(piece)
+
+    def is_within_margin(self, point: OperatingPoint) -> str:
+        odds = real(np.exp(min(point.margin, 1 - np.log(LEAST_PROBABILITY))))
+        own = f"model_larger(work->probabilities[{point.label}], {real(LEAST_PROBABILITY)})"
+        return f"work->probabilities[work->guess] <= {odds} * {own}"
 
     def _round_in_c(self, name: str, decision: Round, tables: dict[str, Table]) -> list[str]:
         """Its definitions. Its tables go into `tables`."""
@@ -76,33 +84,44 @@ class CascadeExporter(ClassifierExporter[Cascade]):
         body.append(f"return model_softmax(work->probabilities, MODEL_CLASSES, {real(decision.inverse_temperature)});")
         return [*definitions, f"static int {name}(model_work *work)\n{{\n    " + "\n    ".join(body) + "\n}"]
 
-    def in_onnx(self, graph: Graph, features: str) -> None:
+    def scores_in_onnx(self, graph: Graph, features: str) -> tuple[str, str]:
         answers = [_round(graph, decision, features, self.classes) for decision in self.head.rounds]
         if len(answers) == 2:
             # A graph has no cheap way to leave rows out, so every picture goes through both rounds.
             terms = graph("Mul", answers[0], graph("Log", graph("Max", answers[0], 1e-30)))
             hard = graph("Greater", graph("Neg", graph("ReduceSum", terms, [1])), float(self.head.gate))
             answers = [graph("Where", hard, answers[1], answers[0])]
-        graph("ArgMax", answers[0], axis=1, keepdims=0, output="label")
-        self.output_probabilities(graph, answers[0])
-
-    def answers(self, features: Array) -> Answers:
-        probabilities = self.head(features)
-        return {"label": probabilities.argmax(axis=1), "probabilities": probabilities}
+        return answers[0], graph("Log", graph("Max", answers[0], LEAST_PROBABILITY))
 
     def mismatched(self, features: Array, given: Answers) -> Array:
         """Rounding at a threshold or a tie may explain other answers."""
-        probabilities, wrong = given["probabilities"], super().mismatched(features, given)
+        wrong = super().mismatched(features, given)
         for row in np.flatnonzero(wrong):
-            is_best = probabilities[row, given["label"][row]] == probabilities[row].max()
-            wrong[row] = not (is_best and is_rounding(self.head, features[row], probabilities[row]))
+            wrong[row] = not self._is_plausible(features[row], {name: each[row] for name, each in given.items()})
         return wrong
+
+    def _is_plausible(self, features: Array, given: Answers) -> bool:
+        guess, novelty = given["guess"], self.head.novelty
+        if not 0 <= guess < self.classes or (
+            novelty and given["distance"] not in plausible_distances(novelty, features)
+        ):
+            return False
+        label = UNKNOWN if novelty and given["distance"] > novelty.limits[guess] else guess
+        nudged = logarithms(given["probabilities"]) + _TIE * (np.arange(self.classes) == guess)
+        follows = given["label"] == label and self.head.guesses(nudged[None])[0] == guess
+        return bool(follows and is_rounding(self.head, features, given["probabilities"]))
 
     def conditions(self, features: Array) -> list[str]:
         best = int(self.head(features).argmax())
         least, most = np.array(probability_bounds(self.head, features[0]))[:, :, best].T
         expected = f"work->probabilities[{best}]"
-        return ["label >= 0", within(expected, min(least), max(most)), f"work->probabilities[label] >= {expected}"]
+        conditions = ["label != -1", within(expected, min(least), max(most))]
+        if not self.head.operating_point:
+            conditions.append(f"work->probabilities[work->guess] >= {expected}")
+        if self.head.novelty:
+            distances = plausible_distances(self.head.novelty, features[0])
+            conditions.append(f"work->distance >= {distances.min()} && work->distance <= {distances.max()}")
+        return conditions
 
 
 def _tree_tables(trees: Trees) -> dict[str, Array]:

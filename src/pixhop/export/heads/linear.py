@@ -9,6 +9,7 @@ from pixhop.export.graph import Graph
 from pixhop.export.heads.base import Answers, Interface
 from pixhop.export.heads.classifier import ClassifierExporter
 from pixhop.export.pieces import Field, Piece, Table, instructions, real
+from pixhop.model.heads.classifier import OperatingPoint
 from pixhop.model.heads.linear import IntegerAffine, Linear
 
 _EXACT_INPUTS = 1024  # so many products of 127 and 127 add up exactly in float32
@@ -19,29 +20,29 @@ class LinearExporter(ClassifierExporter[Linear]):
         common = super().interface()
         return replace(common, results={"scores": Field(np.int32, self.classes), **common.results})
 
-    def in_c(self) -> Piece:
-        scores = self.head.scores
-        piece = Piece(
+    def scores_in_c(self) -> Piece:
+        scores, scale = self.head.scores, real(self.head.scale)
+        return Piece(
             runtime={"linear.c": 140},
             tables=affine_tables(scores, "linear"),
             statements=[
                 affine_statement(scores, "linear", "work->features", "work->scores"),
-                f"return model_decide(work->scores, MODEL_CLASSES, {real(self.head.scale)}, work->probabilities);",
+                f"work->guess = model_decide(work->scores, MODEL_CLASSES, {scale}, work->probabilities);",
             ],
             code_bytes=64,
             instructions=instructions(affine_work(scores), (self.classes, 3300, 110)),
         )
-        return self.with_names_and_softmax(piece)
 
-    def in_onnx(self, graph: Graph, features: str) -> None:
+    def is_within_margin(self, point: OperatingPoint) -> str:
+        return f"work->scores[work->guess] - work->scores[{point.label}] <= {int(point.margin)}"
+
+    def scores_in_onnx(self, graph: Graph, features: str) -> tuple[str, str]:
         scores = graph("Identity", affine_in_onnx(graph, self.head.scores, features), output="scores")
-        graph("ArgMax", scores, axis=1, keepdims=0, output="label")
         behind = graph.cast(graph("Sub", scores, graph("ReduceMax", scores, axes=[1])))
-        self.output_probabilities(graph, graph("Softmax", graph("Mul", behind, float(self.head.scale)), axis=1))
+        return graph("Softmax", graph("Mul", behind, float(self.head.scale)), axis=1), scores
 
     def answers(self, features: Array) -> Answers:
-        scores = self.head.scores(features)
-        return {"label": scores.argmax(axis=1), "scores": scores, "probabilities": self.head(features)}
+        return super().answers(features) | {"scores": self.head.scores(features)}
 
 
 def affine_tables(affine: IntegerAffine, name: str) -> dict[str, Table]:

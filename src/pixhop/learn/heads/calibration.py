@@ -3,16 +3,17 @@
 import numpy as np
 import scipy.optimize
 
-from pixhop.arrays import Array, Integers
+from pixhop.arrays import Array, Floats, Integers
+from pixhop.model.heads.classifier import softmax
 
-_LOG_BOUNDS = (-5.0, 6.0)
+_LOG_BOUNDS = (-5.0, 9.0)
 
 
-def calibrated(scores: Array, labels: Integers) -> tuple[float, Array]:
+def calibrated(scores: Array, labels: Integers, smoothed: bool = True) -> tuple[float, Array]:
     """The inverse temperature of least log loss on rows that the scores were not fitted to, and each row's loss."""
     gaps = np.ascontiguousarray((scores - scores.max(axis=1, keepdims=True)).T)
     # Laplace's rule: n right answers leave a chance of 1 / (n + 2) of a wrong one, which keeps the factor finite.
-    doubt = 1 / (len(labels) + 2)
+    doubt = smoothed / (len(labels) + 2)
     wanted = (1 - doubt) * gaps[labels, np.arange(len(labels))] + doubt * gaps.mean(axis=0)
 
     def losses(factor: float) -> Array:
@@ -22,3 +23,19 @@ def calibrated(scores: Array, labels: Integers) -> tuple[float, Array]:
         lambda log: losses(np.exp(log)).mean(), bounds=_LOG_BOUNDS, options={"xatol": 1e-3}
     )
     return float(np.exp(best.x)), losses(np.exp(best.x))
+
+
+def inverse_temperature(scores: Array, labels: Integers, typical: Floats, doubt: float) -> float:
+    """That of least log loss, unless the `typical` scores would then leave less than `doubt` to the other classes.
+
+    A few pictures that are all right call for an endless factor. Smoothing their labels would bound it too, but that
+    charges most for a class far from the rest, and leaves two classes that are near each other unsure.
+    """
+
+    def excess(log: float) -> float:
+        return float(softmax(typical * np.float32(np.exp(log))).max(axis=1).mean(dtype=float) - 1 + doubt)
+
+    low, high = _LOG_BOUNDS[0], np.log(calibrated(scores, labels, smoothed=False)[0])
+    if excess(high) > 0:
+        high = low if excess(low) >= 0 else scipy.optimize.brentq(excess, low, high, xtol=1e-3)
+    return float(np.exp(high))

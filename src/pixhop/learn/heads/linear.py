@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from pixhop.arrays import Array, Floats, Scalar
-from pixhop.learn.heads.calibration import calibrated
+from pixhop.learn.heads.calibration import inverse_temperature
 from pixhop.learn.heads.lda import Lda
 from pixhop.learn.heads.logistic import Logistic
 from pixhop.learn.quantising import integer_affine
@@ -23,15 +23,19 @@ class LinearPlan:
     grids: tuple[tuple[int, int], ...] = ()  # the cells and channels of each stage's features
     # Under 1, the penalty is harder on where in the grid a feature is than on how much of it the picture has.
     position_weight: float = 1.0
+    known_error: float = 1.0  # that a weaker classifier was shown to have, on more pictures than are held out
 
     def fit(self, train: Source, held: Source | None, classes: tuple[Scalar, ...], seed: int) -> tuple[Linear, None]:
         table = partial(_table, self)
         affine, scores = self.method.fit(train.map(table), held and held.map(table), len(classes), seed)
-        factor = calibrated(scores, (held or train).originals().labels)[0]
+        labels, sample = (held or train).originals().labels, train.sample(_SAMPLE_ROWS, seed)
+        # Laplace's rule: n right answers leave a chance of 1 / (n + 2) of a wrong one.
+        doubt = min(self.known_error, 1 / (2 + (len(labels) if held else 0)))
+        factor = inverse_temperature(scores, labels, affine(table(sample)), doubt)
         # What all classes share changes no answer, and would take up the range of the bytes.
         weights = self.weighed(affine.weights.T).T
         shared = Affine(weights=weights - weights.mean(axis=1, keepdims=True), bias=affine.bias - affine.bias.mean())
-        rounded, scale = integer_affine(shared, train.sample(_SAMPLE_ROWS, seed).x.mean(axis=0))
+        rounded, scale = integer_affine(shared, sample.x.mean(axis=0))
         return Linear(classes=classes, scores=rounded, scale=scale * factor), None
 
     def weighed(self, rows: Array) -> Floats:

@@ -9,10 +9,12 @@ import numpy as np
 
 from pixhop.arrays import Scalar
 from pixhop.export.footprint import Footprint, footprint
+from pixhop.learn.heads.novelty import untrained_novelty
 from pixhop.learn.presets import settings
 from pixhop.learn.presets.layers import layers
 from pixhop.learn.presets.settings import Architecture
 from pixhop.model import extraction
+from pixhop.model.heads.classifier import OperatingPoint
 from pixhop.model.heads.linear import IntegerAffine, Linear
 from pixhop.model.model import Model
 from pixhop.model.parts import Stage
@@ -116,7 +118,14 @@ def classifier_footprint(
     stages: Sequence[Stage], preparation: Preparation, classes: tuple[Scalar, ...], options: Options
 ) -> Footprint:
     """Of the model that training will make of these stages."""
-    return footprint(_with_head(stages, preparation, classes))
+    return footprint(completed(_with_head(stages, preparation, classes), options))
+
+
+def completed(model: Model, options: Options) -> Model:
+    """With the parts that training adds to a classifier's head, untrained too."""
+    novelty = untrained_novelty(model) if options.unknown else None
+    point = OperatingPoint(label=0, margin=0, recall=options.recall[1], held=0) if options.recall else None
+    return replace(model, head=replace(model.head, novelty=novelty, operating_point=point))
 
 
 def _with_head(stages: Sequence[Stage], preparation: Preparation, classes: tuple[Scalar, ...]) -> Model:

@@ -65,7 +65,7 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
     return Recipe(
         preparation=preparation,
         stages=LayerwisePlan(first=(light.fit_normaliser(few, profile.ignores),), layers=hops, mirrored=mirrored),
-        head=head,
+        head=replace(head, known_error=(profile.error * len(sample) + 1) / (len(sample) + 2)),
         held_share=min(settings.HELD_SHARE, settings.MOST_HELD / count),
         copies=min(preset.copies, max(round(preset.rows / count) - 1, 0)),
         distortion=profile.distortion(enlarged),

@@ -22,7 +22,7 @@ from pixhop.learn.heads.calibration import calibrated
 from pixhop.learn.heads.lda import Lda
 from pixhop.learn.light import fit_normaliser
 from pixhop.learn.presets import settings
-from pixhop.learn.presets.budget import Budget, grown, smallest, untrained
+from pixhop.learn.presets.budget import Budget, completed, grown, smallest, untrained
 from pixhop.learn.presets.geometry import working_size
 from pixhop.learn.presets.layers import layers
 from pixhop.learn.presets.probe import Profile, clearly_lower
@@ -43,7 +43,7 @@ def best_design(
     """No hop is wider than in the `usual` design, which a rival has to beat clearly."""
 
     def size_of(preparation: Preparation, architecture: Architecture) -> Footprint:
-        return footprint(untrained(architecture, preparation, profile.mirrored, classes))
+        return footprint(completed(untrained(architecture, preparation, profile.mirrored, classes), options))
 
     candidates = list(dict.fromkeys(_candidates(usual, options, sample)))
     sizes = [size_of(preparation, smallest(widest)) for preparation, widest in candidates]

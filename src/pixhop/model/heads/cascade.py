@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixhop.arrays import Floats
+from pixhop.arrays import Array, Floats
 from pixhop.errors import require
 from pixhop.model.affine import Affine, chain_costs, chained, check_chain
 from pixhop.model.heads.classifier import Classifier, entropy, softmax
 from pixhop.model.parts import Cost
 from pixhop.model.trees import Trees
+
+LEAST_PROBABILITY = 1e-30
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,12 +46,12 @@ class Cascade(Classifier):
     rounds: tuple[Round, ...]
     gate: float = 0.0  # rows whose first answer has more entropy than this, in nats, go on to the second round
 
-    def __call__(self, features: Floats) -> Floats:
+    def scored(self, features: Floats) -> tuple[Floats, Array]:
         probabilities = softmax(self.rounds[0].scores(features, len(self.classes)))
         if len(self.rounds) == 2:
             hard = entropy(probabilities) > self.gate
             probabilities[hard] = softmax(self.rounds[1].scores(features[hard], len(self.classes)))
-        return probabilities
+        return probabilities, logarithms(probabilities)
 
     def check(self, width: int) -> None:
         super().check(width)
@@ -63,4 +65,8 @@ class Cascade(Classifier):
             prefix = f"round {number} " if len(self.rounds) > 1 else ""
             costs += chain_costs(prefix + ("linear" if each.linear else "LNT"), each.affines)
             costs += [each.trees.cost(f"{prefix}trees", len(self.classes))] if each.trees else []
-        return costs
+        return costs + super().costs()
+
+
+def logarithms(probabilities: Floats) -> Array:
+    return np.log(np.maximum(probabilities, LEAST_PROBABILITY), dtype=np.float64)

@@ -48,9 +48,9 @@ class Linear(Classifier):
     scores: IntegerAffine
     scale: float
 
-    def __call__(self, features: Pixels) -> Floats:
+    def scored(self, features: Pixels) -> tuple[Floats, Integers]:
         scores = self.scores(features)
-        return softmax((scores - scores.max(axis=1, keepdims=True)).astype(np.float32) * np.float32(self.scale))
+        return softmax((scores - scores.max(axis=1, keepdims=True)).astype(np.float32) * np.float32(self.scale)), scores
 
     def check(self, width: int) -> None:
         super().check(width)
@@ -60,4 +60,4 @@ class Linear(Classifier):
         )
 
     def costs(self) -> list[Cost]:
-        return [self.scores.cost("linear")]
+        return [self.scores.cost("linear"), *super().costs()]

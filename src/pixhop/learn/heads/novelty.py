@@ -1,0 +1,214 @@
+"""Telling pictures that are like none in training: a Gaussian of the features, and a test for blank frames.
+
+Low confidence does not tell them, as a linear classifier grows surer the further a picture is from all it has seen.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from math import ceil, prod
+
+import numpy as np
+import scipy.linalg
+import scipy.optimize
+
+from pixhop import threads
+from pixhop.arrays import Array, Floats, Integers, Pixels
+from pixhop.export.footprint import footprint
+from pixhop.kernels.integer import LARGEST
+from pixhop.learn.quantising import integer_hop
+from pixhop.model import extraction
+from pixhop.model.heads.classifier import Classifier
+from pixhop.model.heads.novelty import BLANK, Grid, Novelty, pooled
+from pixhop.model.model import Model
+from pixhop.model.stages.integer_hop import IntegerHop
+from pixhop.sources.sampling import class_weights, stratified
+from pixhop.sources.source import Source
+from pixhop.sources.statistics import Moments, damped
+
+_COST_SHARE = 0.1  # of the whole model's flash and work, at the most
+_MOST_INPUTS = 128  # more catch no more
+_ROWS_AN_INPUT, _FEW_INPUTS = 5, 24  # with fewer rows, the Gaussian learns its outliers by heart and hides the tail
+_FIXED_BYTES, _GRID_BYTES = 224, 28  # of its C, as export/heads/novelty.py counts them, with room for padding
+_SAMPLE_ROWS, _BLANKS = 3000, 192
+_FALSE_ALARMS = 0.0025  # what the limit aims at. The estimate is rough, and 1% must hold on a few hundred pictures.
+_STEPS = 4  # that the integers have for a standard deviation
+_LEAST_VARIANCE = 0.3  # of an input in any direction, or rounding the weights to bytes would drown that direction
+_SHRINKAGE = 0.05  # of the mean variance, with as many inputs as pictures
+_FLOAT_DEVIATION = 10  # of a feature in floats, once it is brought to 0..127
+_BLANK_PENALTY = 0.003
+_PRIOR_PICTURES = 10  # a class with so many has a spread halfway between its own and that of all
+
+
+def with_novelty(model: Model[Classifier], train: Source, held: Source | None, seed: int) -> Model[Classifier]:
+    """The classifier that can also say "unknown", from the features that it learned from and the `held` ones."""
+    novelty = untrained_novelty(model, int(np.clip(len(train) // _ROWS_AN_INPUT, _FEW_INPUTS, _MOST_INPUTS)))
+    own = _sample(train.originals(), seed)
+    count, own = len(own), own + _sample(held.originals(), seed) if held else own
+    rows, known = (each.through(partial(pooled, novelty.grids)) for each in (_sample(train, seed), own))
+    if not model.integer:
+        gains: Array = _FLOAT_DEVIATION / (damped(rows.std(axis=0)) + 1e-12)
+        novelty = replace(novelty, gains=gains, offsets=LARGEST / 2 - gains * rows.mean(axis=0))
+    blanks = pooled(novelty.grids, _blank_features(model, seed))
+    rows, known, blanks = map(novelty.rounded, (rows, known, blanks))
+    novelty = _fitted(novelty, rows.astype(np.float32), blanks.astype(np.float32), count)
+    novelty = _sparing(novelty, known, own.labels)
+    guesses = own.through(model.head.decisions)["guess"]
+    limits = _limits(novelty.distances(known), guesses, np.arange(len(own)) < count, len(model.head.classes))
+    return replace(model, head=replace(model.head, novelty=replace(novelty, limits=limits)))
+
+
+def untrained_novelty(model: Model[Classifier], most_inputs: int = _MOST_INPUTS) -> Novelty:
+    """The largest that this model can afford, with weights of zero."""
+    whole, classes, room = _whole_grids(model), len(model.head.classes), _COST_SHARE / (1 - _COST_SHARE)
+    sizes = np.arange(1, most_inputs + 1)
+    weights = sizes * (sizes + 3) // 2
+    flash = weights + sizes * (5 if model.integer else 14) + _FIXED_BYTES + _GRID_BYTES * len(whole) + 4 * classes
+    fits = (flash <= room * footprint(model).flash_bytes) & (weights + 2 * sizes <= room * model.macs)
+    grids = _shared_out(whole, max(int(fits.sum()), 1))
+    count = sum(grid[3] for grid in grids)
+    scaling = None if model.integer else np.zeros(count, np.float32)
+    return Novelty(
+        grids=grids,
+        gains=scaling,
+        offsets=scaling,
+        weights=np.zeros((count, count + 1), np.int8),
+        bias=np.zeros(count + 1, np.int32),
+        shifts=np.zeros(count, np.uint8),
+        limits=np.zeros(classes, np.int32),
+    )
+
+
+def whitening(covariance: Array, ridge: float) -> Array:
+    """The upper triangular map after which deviations from the mean have their Mahalanobis distance as their length."""
+    identity = np.eye(len(covariance))
+    return scipy.linalg.solve_triangular(scipy.linalg.cholesky(covariance + ridge * identity), identity)
+
+
+def enclosing_gaussian(rows: Floats, ridge: float) -> tuple[Array, Array]:
+    """The mean and `whitening` of rows that each weigh as much as their distance from a plain Gaussian.
+
+    The furthest rows set a limit, so fitting them better tightens it. This is one step toward the smallest ellipsoid
+    that holds them all (Titterington, 1976), and more steps would learn them by heart.
+    """
+    plain = Moments.of(rows)
+    whitened = (rows - plain.mean) @ whitening(plain.covariance, ridge)
+    weights = 1 + np.vecdot(whitened, whitened)
+    covariance = np.atleast_2d(np.cov(rows.T, aweights=weights, ddof=0))
+    return np.average(rows, axis=0, weights=weights), whitening(covariance, ridge)
+
+
+def upper_limit(seen: Array, unseen: Array, share: float) -> float:
+    """The score that this share of new pictures would pass, from scores above zero.
+
+    Held-out pictures are too few to show a tail. They set the level and the spread, and the pictures that were `seen`
+    in fitting lend the shape, which is extended as a power law (Hill, 1975; Weissman, 1978).
+    """
+    if not len(seen) or not len(unseen):
+        return np.inf
+    seen, unseen = np.log(seen), np.log(unseen)
+    deviation = max(seen.std(), unseen.std() * (1 - 1 / np.sqrt(len(unseen))))  # wider only by more than chance
+    level = max(unseen.mean() + deviation / np.sqrt(len(unseen)), seen.mean())
+    logs = np.sort(np.r_[level + (seen - seen.mean()) * deviation / (seen.std() + 1e-9), unseen])
+    count = max(len(logs) // 50, min(len(logs) // 2, 15))
+    start = logs[-count - 1]
+    slope = (logs[-count:].mean() - start) * (1 + 0.5 / np.sqrt(count))
+    return float(np.exp(start + slope * np.log(count / len(logs) / share)))
+
+
+def _whole_grids(model: Model) -> list[Grid]:
+    """Each stage's features, of which none is taken yet. Only integers are pooled."""
+    assert model.preparation
+    grids, start = [], 0
+    counts = extraction.feature_counts(model.stages, model.preparation.shape)
+    for stage, count in zip(model.stages, counts, strict=True):
+        cells = prod(stage.cells) if isinstance(stage, IntegerHop) and stage.cells else 1
+        grids += [(start, cells, count // cells, 0)] if count else []
+        start += count
+    return grids
+
+
+def _shared_out(grids: Sequence[Grid], inputs: int) -> tuple[Grid, ...]:
+    """The first stage gets up to half, as colours and textures tell most. The last gets most of the rest."""
+    shared = []
+    for at, (start, cells, channels, _) in enumerate([grids[0], *grids[:0:-1]], 1):
+        share = 1 if at == len(grids) else 0.5 if at == 1 else 0.7
+        taken = min(channels, ceil(share * inputs))
+        shared += [(start, cells, channels, taken)] if taken else []
+        inputs -= taken
+    return tuple(sorted(shared))
+
+
+def _sample(source: Source, seed: int) -> Source:
+    return source.where(stratified(source.labels, _SAMPLE_ROWS, seed))
+
+
+def _limits(distances: Array, guesses: Array, seen: Array, classes: int) -> Array:
+    """Each class's is in proportion to its spread, or a varied class would leave the plain ones unguarded."""
+    kept = distances < BLANK
+    distances, guesses, seen = distances[kept] + 1.0, guesses[kept], seen[kept]
+    totals = np.bincount(guesses[seen], distances[seen], classes) + _PRIOR_PICTURES * distances.mean()
+    spreads = totals / (np.bincount(guesses[seen], minlength=classes) + _PRIOR_PICTURES)
+    relative = distances / spreads[guesses]
+    return np.minimum(spreads * upper_limit(relative[seen], relative[~seen], _FALSE_ALARMS), BLANK - 1).astype(np.int32)
+
+
+def _fitted(novelty: Novelty, table: Floats, blanks: Floats, pictures: int) -> Novelty:
+    mean, whiten = enclosing_gaussian(table, _LEAST_VARIANCE + _SHRINKAGE * table.var(axis=0).sum() / pictures)
+    normal, offset = _separating_plane(table - mean, blanks - mean)
+    weights = np.column_stack([_STEPS * whiten, normal])
+    rounded = integer_hop(weights, np.r_[np.zeros(len(normal)), offset] - mean @ weights, mean)
+    return replace(novelty, weights=rounded.weights, bias=rounded.bias, shifts=rounded.shifts[:-1])
+
+
+def _separating_plane(below: Array, above: Array) -> tuple[Array, float]:
+    """The weights and bias of a linear support vector machine with a squared hinge. The two sides weigh the same."""
+    rows, counts = np.vstack([below, above], dtype=np.float32), [len(below), len(above)]
+    whiten = whitening(Moments.of(rows).covariance, 1.0).astype(np.float32)
+    signed = np.column_stack([rows @ whiten, np.ones(len(rows), np.float32)])
+    signed[: len(below)] *= -1
+    shares = np.repeat(1 / np.array(counts, np.float32), counts)
+
+    def objective(point: Array) -> tuple[float, Array]:
+        short, decay = (1 - signed @ point.astype(np.float32)).clip(0), _BLANK_PENALTY * np.r_[point[:-1], 0]
+        return shares @ short**2 + decay @ point, 2 * (decay - (shares * short) @ signed)
+
+    start = np.zeros(signed.shape[1])
+    point = scipy.optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 25}).x
+    return whiten @ point[:-1], point[-1]
+
+
+def _sparing(novelty: Novelty, own: Pixels, labels: Integers) -> Novelty:
+    """With the test for blank frames eased until it spares the set's own pictures, for an empty belt may be a class.
+
+    Under one in a hundred that are all alike are taken for accidents of the camera, and are not spared.
+    """
+    sums = novelty.sums(own)[:, -1]
+    weights = class_weights(labels, labels.max() + 1)[labels]
+    common = np.quantile(sums, 0.99, weights=weights, method="inverted_cdf")
+    varied = np.quantile(np.unique(sums), 1 - _FALSE_ALARMS, method="higher")
+    bias = novelty.bias.copy()
+    bias[-1] -= max(common, varied, 0)
+    return replace(novelty, bias=bias)
+
+
+def _blank_features(model: Model, seed: int) -> Array:
+    def features(number: int) -> Array:
+        frame = _blank_frame(model.input_shape, np.random.default_rng([seed, number]))
+        return extraction.features(model.stages, frame[None])
+
+    return np.vstack(list(threads.each(features, range(_BLANKS))))
+
+
+def _blank_frame(shape: tuple[int, ...], random: np.random.Generator) -> Pixels:
+    """What a covered lens or a loose cable gives: any level and tint, darker corners, and any amount of noise."""
+    height, width, channels = shape
+    if random.random() < 0.1:
+        swing = random.integers(8, 129)
+        return random.integers(128 - swing, 128 + swing, shape, np.uint8)
+    level = 255 * random.random() ** 2 * np.exp(random.normal(0, random.choice([0, 0.2, 0.5]), channels))
+    down, across = np.linspace(-1, 1, height)[:, None, None], np.linspace(-1, 1, width)[:, None]
+    shading = 1 - max(random.uniform(-0.15, 0.15), 0) * (down**2 + across**2)
+    noise = random.standard_normal((height, width, random.choice([1, channels])), np.float32)
+    frame = level * shading + np.exp(random.uniform(np.log(0.1), np.log(80))) * noise
+    return np.rint(frame).clip(0, 255).astype(np.uint8)

@@ -1,0 +1,114 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from drawn import signs
+from handmade import with_head
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from integers import naive_distances
+from kinds import model_of, pictures
+from scipy.ndimage import gaussian_filter
+from scipy.spatial.distance import mahalanobis
+
+from pixhop import PixHopClassifier, PixhopError
+from pixhop.export.footprint import footprint
+from pixhop.inference import decisions
+from pixhop.learn.heads.novelty import untrained_novelty, upper_limit, whitening, with_novelty
+from pixhop.sources.source import Source
+
+NAMES = ["square", "roof", "bar"]
+
+
+def blank_frames(shape):
+    rng, levels = np.random.default_rng(0), np.linspace(0, 255, 50).reshape(-1, *[1] * len(shape))
+    frames = [levels + rng.normal(0, noise, (50, *shape)) for noise in (0, 2, 6)] + [rng.uniform(0, 255, (50, *shape))]
+    return np.concatenate(frames).clip(0, 255).astype(np.uint8)
+
+
+def fitted_to(model, pixels, labels):
+    source = Source.of(model.features(pixels), labels)
+    return with_novelty(model, source.where(source.ids % 5 > 0), source.where(source.ids % 5 == 0), 0)
+
+
+@pytest.mark.parametrize("preset", ["fast", "paper"])
+def test_a_classifier_knows_its_own_pictures_and_no_others(preset):
+    settings = {"lnt": "none", "size": 20} if preset == "paper" else {}
+    classifier = PixHopClassifier(preset, **settings).fit(*signs(NAMES, 50, noise=4))
+    blotches = 128 + gaussian_filter(np.random.default_rng(0).normal(0, 300, (100, 32, 32)), (0, 2, 2))
+    assert classifier.is_unknown(signs(NAMES, 100, seed=1, noise=4)[0]).mean() <= 0.01
+    assert classifier.is_unknown(blank_frames((32, 32))).mean() >= 0.99
+    assert classifier.is_unknown(blotches.clip(0, 255).astype(np.uint8)).mean() >= 0.95
+
+
+def test_blank_frames_stay_known_where_they_are_a_class():
+    model = model_of("integer")
+    blanks, labels = blank_frames(model.input_shape)[50:100], np.repeat([0, 1], [300, 25])
+    guarded = fitted_to(model, np.concatenate([pictures(model, 300), blanks[::2]]), labels)
+    assert decisions(guarded, blanks[1::2])["unknown"].mean() < 0.2
+    assert decisions(fitted_to(model, pictures(model, 300), labels[:300]), blanks)["unknown"].all()
+
+
+@pytest.mark.parametrize("count", [2, 30])
+def test_pictures_that_are_all_alike_or_all_blank_can_be_fitted(count):
+    model = model_of("integer")
+    pixels = np.zeros((count, *model.input_shape), np.uint8)
+    assert not decisions(fitted_to(model, pixels, np.arange(count) % 2), pixels)["unknown"].any()
+
+
+@pytest.mark.parametrize("kind", ["integer", "integer-odd", "integer-grey", "paper", "everything"])
+def test_it_costs_at_most_a_tenth(kind):
+    plain = model_of(kind)
+    whole = with_head(plain, novelty=untrained_novelty(plain))
+    assert plain.macs >= 0.9 * whole.macs
+    for name in "flash_bytes", "m0_instructions", "m4_instructions":
+        assert getattr(footprint(plain), name) >= 0.9 * getattr(footprint(whole), name)
+
+
+def test_whitened_lengths_are_mahalanobis_distances():
+    rows = np.random.default_rng(0).normal(size=(50, 6)) @ np.random.default_rng(1).normal(size=(6, 6))
+    expected = mahalanobis(rows[0], rows[1], np.linalg.inv(np.cov(rows.T)))
+    assert np.linalg.norm((rows[0] - rows[1]) @ whitening(np.cov(rows.T), 0)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("count", [20, 200, 2000])
+def test_the_limit_holds_for_new_scores_that_are_higher_than_the_seen_ones(count):
+    rng = np.random.default_rng(0)
+    limits = [upper_limit(rng.lognormal(0, 0.4, count), rng.lognormal(0.5, 0.4, count // 10), 0.005) for _ in range(99)]
+    passed = (rng.lognormal(0.5, 0.4, (20_000, 1)) > limits).mean()
+    assert 0 < passed < 0.006
+
+
+@settings(max_examples=20, deadline=None, derandomize=True)
+@given(st.integers(0, 2**32 - 1), st.sampled_from([-127, 127, None]))
+def test_no_weights_that_pass_the_check_overflow(seed, extreme):
+    model, rng = model_of("integer-guarded"), np.random.default_rng(seed)
+    novelty = model.head.novelty
+    weights = np.triu(rng.integers(extreme or -127, (extreme or 127) + 1, novelty.weights.shape)).astype(np.int8)
+    bias = (rng.choice([-1, 1], len(novelty.bias)) * (2**24 - 1 - 127 * abs(weights.astype(int)).sum(axis=0))).astype(
+        np.int32
+    )
+    bias[-1] = -abs(bias[-1])
+    novelty = with_head(
+        model, novelty=replace(novelty, weights=weights, bias=bias, shifts=0 * novelty.shifts)
+    ).head.novelty
+    features = rng.choice(np.uint8([0, 127]), (5, model.n_features))
+    assert (novelty(features) == naive_distances(novelty, features)).all()
+    assert novelty(features).max() < 2**24
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda novelty: {"bias": novelty.bias + np.int32(2**24)},
+        lambda novelty: {"weights": novelty.weights | np.int8(1)},
+        lambda novelty: {"grids": ((10**6, *novelty.grids[0][1:]), *novelty.grids[1:])},
+        lambda novelty: {"limits": novelty.limits[1:]},
+        lambda novelty: {"shifts": novelty.shifts + np.uint8(32)},
+        lambda novelty: {"gains": np.ones(len(novelty.shifts), np.float32)},
+    ],
+)
+def test_an_unsound_novelty_is_refused(change):
+    model = model_of("integer-guarded")
+    with pytest.raises(PixhopError):
+        with_head(model, novelty=replace(model.head.novelty, **change(model.head.novelty)))
