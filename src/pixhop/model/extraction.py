@@ -36,11 +36,9 @@ def features(stages: Sequence[Stage], pixels: Pixels) -> Array:
     """Every stage's features, side by side."""
     if not stages:
         return as_floats(pixels).reshape(len(pixels), prod(pixels.shape[1:]))
-    parts = [
-        np.concatenate(columns(stages, maps(stages, pixels[span])), axis=1)
-        for span in chunks(len(pixels), pixels.shape[1:], len(stages))
-    ]
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    if len(pixels) > 1 and len(spans := chunks(len(pixels), pixels.shape[1:])) > 1:
+        return np.concatenate([features(stages, pixels[span]) for span in spans])
+    return np.concatenate(columns(stages, maps(stages, pixels)), axis=1)
 
 
 def columns(stages: Sequence[Stage], made: Sequence[Array]) -> list[Array]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from pixhop import threads
 from pixhop.arrays import Array, Scalar
-from pixhop.errors import require
+from pixhop.errors import PixhopError, require
 from pixhop.model import extraction
 from pixhop.model.parts import Cost, Head, Stage, numbered
 from pixhop.model.preparation import Preparation
@@ -85,8 +85,8 @@ class Model(Generic[HeadType]):
 
     def through(self, finish: Callable[[Array], Array], inputs: Array) -> Array:
         """`finish` of the inputs' features, a few rows at a time on each thread."""
-        expected = self.input_shape
-        require(inputs.shape[1:] == expected, f"expected inputs of shape {expected}, not {inputs.shape[1:]}")
+        if inputs.shape[1:] != self.input_shape:
+            raise PixhopError(f"expected inputs of shape {self.input_shape}, not {inputs.shape[1:]}")
         require(not self.preparation or inputs.dtype == np.uint8, "pictures have to be prepared first")
 
         def task(span: slice) -> Array:

@@ -38,7 +38,7 @@ class Architecture:
     projected: tuple[int, ...]  # channels that each but the last passes on; 0 for all its own
     cells: tuple[int, ...]  # the side of each one's grid of features; 0 for none
     head_cells: tuple[int, ...]  # the side of the grid that each one's auxiliary head sees
-    padded: bool = True  # keep the border of the maps after the first hop, at about twice the work
+    padded: bool = True  # keep the border of the maps after the first hop, for half a point and twice the work
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +55,7 @@ class Preset:
 
 _COARSE, _FINE = (4, 3, 2), (8, 5, 2)  # only many pictures can teach a head where things are
 _DEFAULT = Preset(
-    few=Architecture(filters=(96, 128, 256), projected=(24, 48), cells=(1, 2, 2), head_cells=_COARSE),
+    few=Architecture(filters=(96, 128, 256), projected=(16, 32), cells=(1, 2, 2), head_cells=_COARSE, padded=False),
     many=Architecture(filters=(64, 128, 256), projected=(16, 32), cells=(1, 3, 3), head_cells=_FINE, padded=False),
 )
 _WIDEST_TINY = Architecture(filters=(96, 192, 512), projected=(32, 64), cells=(1, 3, 3), head_cells=_FINE)
@@ -63,7 +63,7 @@ _WIDEST_TINY = Architecture(filters=(96, 192, 512), projected=(32, 64), cells=(1
 PRESETS = {
     "default": _DEFAULT,
     "fast": Preset(
-        few=Architecture(filters=(48, 64, 128), projected=(16, 24), cells=(1, 2, 2), head_cells=_COARSE),
+        few=Architecture(filters=(48, 64, 160), projected=(16, 16), cells=(1, 2, 2), head_cells=_COARSE, padded=False),
         many=Architecture(filters=(32, 64, 128), projected=(16, 16), cells=(0, 3, 2), head_cells=_FINE, padded=False),
         effort=0.3,
         rows=5000,
