@@ -59,7 +59,8 @@ class Affine(Weighted):
         rounded = np.ascontiguousarray(weights, np.float32)
         return cls(weights=rounded, bias=(offset - mean @ rounded).astype(np.float32))
 
-    def __call__(self, table: Floats) -> Floats:
+    def __call__(self, table: Array) -> Floats:
+        table = np.ascontiguousarray(table, np.float32)
         return affine(table, self._columns, *self._packed, RECTIFIERS.index(self.rectifier))
 
     def cost(self, name: str) -> Cost:

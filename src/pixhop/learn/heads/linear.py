@@ -27,7 +27,8 @@ class LinearPlan:
 
     def fit(self, train: Source, held: Source | None, classes: tuple[Scalar, ...], seed: int) -> tuple[Linear, None]:
         table = partial(_table, self)
-        affine, scores = self.method.fit(train.map(table), held and held.map(table), len(classes), seed)
+        sources = (train.map(table), held and held.map(table)) if self.grids else (train, held)
+        affine, scores = self.method.fit(*sources, len(classes), seed)
         labels, sample = (held or train).originals().labels, train.sample(_SAMPLE_ROWS, seed)
         # Laplace's rule: n right answers leave a chance of 1 / (n + 2) of a wrong one.
         doubt = min(self.known_error, 1 / (2 + (len(labels) if held else 0)))

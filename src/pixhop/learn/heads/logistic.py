@@ -37,7 +37,7 @@ class Logistic:
             objective = partial(_objective, train, ridge, self.penalty / _PENALTY_STEP**attempt)
             limits = {"maxiter": self.steps * (1 if attempt else 2)}
             point = scipy.optimize.minimize(objective, point, jac=True, method="L-BFGS-B", options=limits).x
-            scores = judges.through(partial(_scores, affine := _affine(ridge, point)))
+            scores = judges.through(affine := _affine(ridge, point))
             loss = calibrated(scores, judges.labels)[1].mean()
             if loss >= least:
                 break
@@ -49,10 +49,6 @@ def _affine(ridge: Ridge, point: Array) -> Affine:
     """A point holds the weights of the whitened features, and then the scores of the mean features."""
     rows = _SCALE * point.reshape(len(ridge.mean) + 1, -1)
     return Affine.centred(ridge.from_whitened(rows[:-1]), ridge.mean, rows[-1])
-
-
-def _scores(affine: Affine, table: Array) -> Floats:
-    return affine(table.astype(np.float32, copy=False))
 
 
 def _objective(train: Source, ridge: Ridge, penalty: float, point: Array) -> tuple[float, Array]:

@@ -8,8 +8,6 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from pixhop import progress
 from pixhop.arrays import Array, Scalar
 from pixhop.data.dataset import Split
@@ -29,7 +27,7 @@ from pixhop.learn.presets.probe import Profile, clearly_lower
 from pixhop.learn.presets.settings import Architecture
 from pixhop.model.preparation import Preparation
 from pixhop.options import Options
-from pixhop.sources.source import Batch, Source
+from pixhop.sources.source import Source
 
 
 class Design(NamedTuple):
@@ -98,14 +96,8 @@ def _trial(design: Design, profile: Profile, sample: Split, held: Array, classes
     hops = layers(design.architecture, design.preparation.shape, min(settings.TRIAL_SAMPLES, 4 * len(train)))
     plan = LayerwisePlan(first=(fit_normaliser(pixels, profile.ignores),), layers=hops, mirrored=profile.mirrored)
     stages, features = plan.fit(train, classes, seed)
-    _, scores = Lda().fit(
-        features.map(_as_floats), unseen.map(partial(features_of, stages)).map(_as_floats), classes, seed
-    )
+    _, scores = Lda().fit(features, unseen.map(partial(features_of, stages)), classes, seed)
     return calibrated(scores, unseen.labels)[1]
-
-
-def _as_floats(batch: Batch) -> Array:
-    return batch.x.astype(np.float32)
 
 
 def _nothing_fits(budget: Budget, sizes: list[Footprint], classes: int) -> str:

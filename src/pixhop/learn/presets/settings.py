@@ -56,7 +56,7 @@ class Preset:
 _COARSE, _FINE = (4, 3, 2), (8, 5, 2)  # only many pictures can teach a head where things are
 _DEFAULT = Preset(
     few=Architecture(filters=(96, 128, 256), projected=(16, 32), cells=(1, 2, 2), head_cells=_COARSE, padded=False),
-    many=Architecture(filters=(64, 128, 256), projected=(16, 32), cells=(1, 3, 3), head_cells=_FINE, padded=False),
+    many=Architecture(filters=(64, 128, 256), projected=(16, 32), cells=(0, 3, 2), head_cells=_FINE, padded=False),
 )
 _WIDEST_TINY = Architecture(filters=(96, 192, 512), projected=(32, 64), cells=(1, 3, 3), head_cells=_FINE)
 
@@ -74,8 +74,8 @@ PRESETS = {
     "accurate": Preset(
         few=Architecture(filters=(128, 256, 768), projected=(32, 64), cells=(1, 2, 2), head_cells=_COARSE),
         many=Architecture(filters=(96, 256, 512), projected=(32, 64), cells=(1, 3, 3), head_cells=_FINE),
-        effort=3.5,
-        rows=150_000,
+        effort=5,
+        rows=200_000,
         copies=23,
         steps=6,
     ),
