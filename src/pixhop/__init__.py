@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from pixhop.estimators.saab import Saab
     from pixhop.estimators.two_round import TwoRoundClassifier
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "DFT",
