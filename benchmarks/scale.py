@@ -1,6 +1,6 @@
 """How training grows with the pictures, and with the workers of a Dask cluster.
 
-    python benchmarks/scale.py DATA --work DIR [--only size folder trees cluster]
+    python benchmarks/scale.py DATA --work DIR [--only size folder cluster]
 
 DATA holds the folders mnist and fashion-mnist. Sets of 600,000 are those with nine distorted copies of each picture.
 They and every finished step are kept in DIR, which takes 3 GB, so the command goes on where it was stopped.
@@ -45,7 +45,7 @@ def write_tenfold(path, original):
 
     data, grey = load_dataset(original), Preparation(height=28, width=28, channels=1)
     train = Batch(data.train.inputs.prepared(grey), data.train.labels, np.arange(len(data.train)))
-    copies = [Distortion(bend=0.1, shift=0.05)(key << 32, train) for key in range(9)]
+    copies = [Distortion(bend=0.1, shift=0.05)(key << 32, (28, 28), train) for key in range(9)]
     test = {"x_test": data.test.inputs.prepared(grey), "y_test": data.test.labels}
     np.savez(path, x_train=np.concatenate([train.x, *copies]), y_train=np.tile(train.y, 10), **test)
 
@@ -70,42 +70,6 @@ def command(data, *options):
             usage = os.wait4(process.pid, 0)[2]
     peak = usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10))
     return {"pictures": result["n_train"], "accuracy": result["accuracy"], "cpu": sum(usage[:2]), "peak": peak}
-
-
-def tree_samples(data):
-    """The accuracy with trees that see samples of several sizes. Hops, features and LNT are shared among them."""
-    from pixhop import threads
-    from pixhop.data.loading import load_dataset
-    from pixhop.learn import hops, pipeline, rounds, softmax_lnt
-    from pixhop.learn.presets.presets import preset_recipe
-    from pixhop.options import Options
-    from pixhop.report.evaluation import evaluate
-    from pixhop.sources.spilling import spilling
-
-    def once(owner, name, key=lambda *arguments: None):
-        function, results = getattr(owner, name), {}
-
-        def shared(*arguments):
-            if key(*arguments) not in results:
-                results[key(*arguments)] = function(*arguments)
-            return results[key(*arguments)]
-
-        return mock.patch.object(owner, name, shared)
-
-    dataset, accuracies = load_dataset(data), {}
-    with (
-        threads.serial_blas(),
-        spilling(None, 1 << 30) as kind,
-        once(hops.GuidedPlan, "fit"),
-        once(softmax_lnt.SoftmaxLnt, "fit"),
-        once(pipeline, "_table", lambda recipe, extractor, pictures, keys: len(pictures)),
-    ):
-        recipe = preset_recipe(Options(), dataset.train, dataset.classes)
-        for rows in 60_000, 150_000, 600_000:
-            with mock.patch.object(rounds, "_REFINING_ROWS", rows):
-                model, history = pipeline.follow(recipe, dataset.train, None, dataset.classes, 0, kind)
-            accuracies[f"{rows:,}"] = f"{evaluate(model, dataset.test).accuracy:.2%}", history.curves[0].kept
-    return accuracies
 
 
 @contextmanager
@@ -197,7 +161,7 @@ def print_cluster(results):
 
 
 def main():
-    steps = ["size", "folder", "trees", "cluster"]
+    steps = ["size", "folder", "cluster"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, required=True)
@@ -215,10 +179,6 @@ def main():
     if "folder" in arguments.only:
         folder = made(work / "folder", write_folder, tenfold("mnist"))
         print_commands("MNIST, --preset fast", {"folder": remembered(work, "folder", command, folder, "--preset=fast")})
-    if "trees" in arguments.only:
-        found = remembered(work, "trees", tree_samples, tenfold("fashion-mnist"))
-        rows = ([size, *cells] for size, cells in found.items())
-        print_table("Fashion-MNIST, 600,000 pictures", ["Rows for the trees", "Accuracy", "Rounds kept"], rows)
     if "cluster" in arguments.only:
         runs = [(path, count) for path in (tenfold("fashion-mnist"), data / "fashion-mnist") for count in (1, 2)]
         print_cluster(

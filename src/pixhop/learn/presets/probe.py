@@ -37,7 +37,7 @@ _RECOGNISED, _ALIKE = 0.5, 0.8  # shares of the accuracy beyond chance that surv
 # A class is harmed if its loss triples, or rises by a fixed number of nats. Two classes that merge lose 0.69 each.
 _TRIPLING, _LEAST_HARM, _HARM = 2, 0.1, 0.25
 _EXPOSURE_HARM = 0.45  # higher, as a trained model makes up for much of what an untrained one reads from brightness
-_FREE, _DEAR = 0.02, 0.12  # rises of the whole loss; the first is about a point of accuracy
+_FREE, _DEAR = 0.01, 0.12  # rises of the whole loss; the first is about a point of accuracy
 _NOISE = 0.05  # the most, as a share of a picture's mean; more than a camera's own
 
 

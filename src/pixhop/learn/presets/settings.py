@@ -55,7 +55,7 @@ class Preset:
 
 _COARSE, _FINE = (4, 3, 2), (8, 5, 2)  # only many pictures can teach a head where things are
 _DEFAULT = Preset(
-    few=Architecture(filters=(96, 128, 256), projected=(16, 32), cells=(1, 2, 2), head_cells=_COARSE, padded=False),
+    few=Architecture(filters=(96, 128, 256), projected=(24, 48), cells=(1, 2, 2), head_cells=_COARSE),
     many=Architecture(filters=(64, 128, 256), projected=(16, 32), cells=(0, 3, 2), head_cells=_FINE, padded=False),
 )
 _WIDEST_TINY = Architecture(filters=(96, 192, 512), projected=(32, 64), cells=(1, 3, 3), head_cells=_FINE)
@@ -65,7 +65,7 @@ PRESETS = {
     "fast": Preset(
         few=Architecture(filters=(48, 64, 160), projected=(16, 16), cells=(1, 2, 2), head_cells=_COARSE, padded=False),
         many=Architecture(filters=(32, 64, 128), projected=(16, 16), cells=(0, 3, 2), head_cells=_FINE, padded=False),
-        effort=0.3,
+        effort=0.27,
         rows=5000,
         copies=3,
         probe_pictures=600,
@@ -124,7 +124,7 @@ def tiny_instructions(flash: float) -> float:
 def samples(count: int, error: float, effort: float) -> float:
     """That the last hop trains on. Large sets that are harder, by the probe's error, go on gaining for longer."""
     if count < FEW:
-        return effort**0.5 * min(20 * count, 20_000)
+        return effort**0.5 * min(20 * count, 24_000)
     return effort * max(180_000 * min(error, 0.45), 32_000)
 
 
