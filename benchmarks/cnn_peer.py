@@ -41,7 +41,7 @@ class Peer(nn.Module):
     def forward(self, pixels):
         return self.scores(self.standardised(pixels))
 
-    def fit(self, pixels, targets, seconds, mirror=False, loss=LOG_LOSS, bend=0.12):
+    def fit(self, pixels, targets, seconds, mirror=False, loss=LOG_LOSS, bend=0.12, distort=None):
         pixels, targets, few = torch.tensor(pixels), torch.tensor(targets), len(pixels) < FEW
         velocities = {weights: torch.zeros_like(weights) for weights in self.parameters() if weights.ndim == 4}
         others = [weights for weights in self.parameters() if weights.ndim < 4]
@@ -56,7 +56,7 @@ class Peer(nn.Module):
             maps = self.standardised(batch)
             # Distortion blurs, so a run ends on sharp pictures, like those that it is tested on.
             if bend and (few or seconds > 300) and spent < 0.85:
-                maps = distorted(maps, bend)
+                maps = (distort or distorted)(maps, bend)
             self.zero_grad()
             loss(self.scores(maps), targets[rows]).backward()
             schedule = min(1, spent / 0.03) * (1 - spent)
@@ -82,8 +82,11 @@ def minibatches(count, size):
 
 
 def distorted(maps, bend):
-    matrices = torch.eye(2, 3) + torch.empty(len(maps), 2, 3).uniform_(-bend, bend)
-    grid = functional.affine_grid(matrices, list(maps.shape), align_corners=False)
+    return warped(maps, torch.empty(len(maps), 2, 3).uniform_(-bend, bend))
+
+
+def warped(maps, changes):
+    grid = functional.affine_grid(torch.eye(2, 3) + changes, list(maps.shape), align_corners=False)
     return functional.grid_sample(maps, grid, padding_mode="border", align_corners=False)
 
 

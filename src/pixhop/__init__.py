@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pixhop.estimators.loading import load
     from pixhop.estimators.pixelhop import PixelHop
     from pixhop.estimators.reducer import Reducer
+    from pixhop.estimators.regressor import PixHopRegressor
     from pixhop.estimators.rft import RFT
     from pixhop.estimators.saab import Saab
     from pixhop.estimators.two_round import TwoRoundClassifier
@@ -29,6 +30,7 @@ __all__ = [
     "AutoEncoder",
     "ImageClusterer",
     "PixHopClassifier",
+    "PixHopRegressor",
     "PixelHop",
     "PixhopError",
     "Reducer",
@@ -45,6 +47,7 @@ _HOMES = {
     "ImageClusterer": "clusterer",
     "LNT": "lnt",
     "PixHopClassifier": "classifier",
+    "PixHopRegressor": "regressor",
     "PixelHop": "pixelhop",
     "RFT": "rft",
     "Reducer": "reducer",

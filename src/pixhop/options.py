@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal, TypeAlias, get_args
 
 from pixhop.errors import PixhopError, is_count, require
@@ -25,6 +26,7 @@ _ROI = "roi is a left, top, width and height as shares of the picture from 0 to 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     task: TaskName | None = None  # None classifies, unless the labels look like another task's
+    period: float | None = None  # for regression: after this, the values start again
     preset: Preset = "default"
     pretrained: Pretrained = False
     size: tuple[int, int] | None = None  # height and width; None leaves it to the data
@@ -44,6 +46,10 @@ class Options:
 
     def __post_init__(self) -> None:
         require(self.task in (None, *get_args(TaskName)), f"the task must be one of {', '.join(get_args(TaskName))}")
+        require(self.period is None or self.task == "regression", "a period needs the task regression")
+        positive = isinstance(self.period, Real) and 0 < float(self.period) < 1e30
+        require(self.period is None or positive, f"the period is a number above zero, not {self.period!r}")
+        require(self.preset != "paper" or self.task != "regression", "the paper preset does no regression")
         require(self.preset in get_args(Preset), f"the preset must be one of {', '.join(get_args(Preset))}")
         require(self.lnt in (None, *get_args(LntKind)), f"lnt must be one of {', '.join(get_args(LntKind))}")
         require(self.rounds in (None, 1, 2), "rounds must be 1 or 2")

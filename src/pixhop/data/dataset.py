@@ -24,14 +24,15 @@ class Split:
     groups: Integers  # rows with the same number stay on one side of any split
     fingerprints: Integers  # equal for identical rows
     guessed: Array  # whether a row's label was spread to it by `pixhop label`, so that it may teach but not test
+    values: Array | None = None  # for regression, in the place of labels
 
     def __len__(self) -> int:
         return len(self.groups)
 
     def take(self, rows: Rows) -> Self:
-        labels = None if self.labels is None else self.labels[rows]
+        labels, values = (None if column is None else column[rows] for column in (self.labels, self.values))
         return type(self)(
-            taken(self.inputs, rows), labels, self.groups[rows], self.fingerprints[rows], self.guessed[rows]
+            taken(self.inputs, rows), labels, self.groups[rows], self.fingerprints[rows], self.guessed[rows], values
         )
 
 
@@ -69,6 +70,7 @@ def split_of(
     labels: Integers | None = None,
     groups: Sequence[Any] | None = None,
     cluster: Cluster | None = None,
+    values: Array | None = None,
 ) -> Split:
     """A Split in which identical inputs share a group, as do those with the same entry in `groups`.
 
@@ -76,7 +78,7 @@ def split_of(
     """
     from pixhop.kernels.linkage import joined
 
-    for name, column in ("labels", labels), ("groups", groups):
+    for name, column in ("labels", labels), ("values", values), ("groups", groups):
         if column is not None:
             require(len(column) == len(inputs), f"there are {len(inputs)} pictures and {len(column)} {name}")
     labels = None if labels is None else np.asarray(labels, np.intp)
@@ -85,8 +87,8 @@ def split_of(
     if groups is not None:
         numbers = joined(numbers, first_rows(np.asarray(groups)))
     elif isinstance(inputs, Pictures):
-        numbers = joined(numbers, first_rows(near_duplicates.groups(inputs.thumbnails(cluster), labels)))
-    return Split(inputs, labels, numbers, prints, np.zeros(len(inputs), bool))
+        numbers = joined(numbers, first_rows(near_duplicates.groups(inputs.thumbnails(cluster), labels, values)))
+    return Split(inputs, labels, numbers, prints, np.zeros(len(inputs), bool), values)
 
 
 def matched(split: Split, classes: Sequence[Label], known: Sequence[Label]) -> tuple[Split, list[Problem]]:

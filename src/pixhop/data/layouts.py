@@ -34,7 +34,7 @@ _MOST_PREVIEWS = 10
 
 def read(request: Request, tree: Tree | None = None) -> Contents:
     """What DATA holds. Pass its `tree` if that is listed already."""
-    return _read(replace(request, follow=lambda spec: _read(Request(spec))), tree)
+    return _read(replace(request, follow=lambda spec: _read(Request(spec, values=True))), tree)
 
 
 def is_data_file(path: str) -> bool:

@@ -17,6 +17,7 @@ from pixhop.data.listed import ListedPictures
 from pixhop.data.pictures import KEPT_BYTES, Pictures
 from pixhop.data.readers.contents import SPLITS, Contents, Part, Request
 from pixhop.data.storage import natural, stem
+from pixhop.data.values import are_numbers, with_values
 from pixhop.errors import PixhopError, require
 
 Spec = str | os.PathLike[str]
@@ -30,15 +31,17 @@ def load_dataset(
     label_column: str | None = None,
     tables: bool = False,
     every_row: bool = False,
+    values: bool = False,
     kept_bytes: int = KEPT_BYTES,
     cluster: Cluster | None = None,
 ) -> Dataset:
     """Read DATA, and join `more` to it. `test` takes the place of its test split. With `tables`, a table will do.
 
     Training rows without a label are left out. With `every_row` they stay, and the labels of the others go.
+    With `values`, the labels are numbers for regression, and there are no classes.
     About `kept_bytes` of decoded pictures stay in memory, so that a small set is decoded only once.
     """
-    request = Request(os.fspath(spec), label_column, tables)
+    request = Request(os.fspath(spec), label_column, tables, values=values)
     pattern = _compiled(group_by)
     contents = _with_train(request)
     for later in more:
@@ -56,15 +59,15 @@ def load_dataset(
         )
 
     train, classes = _split(parts["train"], contents, request.spec, problems, pattern, kept_bytes, cluster)
-    splits = {"train": train}
+    splits, labelled = {"train": train}, _is_labelled(parts["train"])
     for name in (name for name in SPLITS[1:] if name in parts):
         where = os.fspath(test) if test is not None and name == "test" else f"the {name} split of {request.spec}"
         part = _aligned(parts[name], parts["train"], where)
-        if classes and not _is_labelled(part):
+        if labelled and not _is_labelled(part):
             problems.append(Problem("unlabelled", "left out a split without labels", (where,)))
             continue
         split, own = _split(
-            part if classes else part._replace(labels=None), contents, where, problems, None, kept_bytes // 4, cluster
+            part if labelled else part._replace(labels=None), contents, where, problems, None, kept_bytes // 4, cluster
         )
         splits[name] = _matched(split, own, classes, where, problems) if classes else split
     problems += overlaps.found(splits, classes, pattern, cluster)
@@ -79,10 +82,13 @@ class Scored(NamedTuple):
     problems: list[Problem]
 
 
-def load_scored(spec: Spec, classes: Sequence[Label], label_column: str | None, with_train: bool) -> Scored:
-    """The part of DATA that a model with these classes is scored on. Only `with_train` decodes its training split."""
-    request = Request(os.fspath(spec), label_column, classes=classes)
-    contents = respelled(layouts.read(request))
+def load_scored(spec: Spec, classes: Sequence[Label] | None, label_column: str | None, with_train: bool) -> Scored:
+    """The part of DATA that a model with these classes is scored on, or with None a regressor.
+
+    Only `with_train` decodes its training split.
+    """
+    request = Request(os.fspath(spec), label_column, classes=classes or (), values=classes is None)
+    contents = _read(request)
     labelled = {name: contents.parts[name] for name in SPLITS if _is_labelled(contents.parts.get(name))}
     require(labelled, f"{spec}: the pictures have no labels to score against: put each class in a folder")
     problems, chosen = contents.problems, list(labelled)[-1]
@@ -91,21 +97,27 @@ def load_scored(spec: Spec, classes: Sequence[Label], label_column: str | None, 
 
     def read(name: str, problems: list[Problem]) -> Split:
         split, own = _split(labelled[name], contents, request.spec, problems, None, KEPT_BYTES)
-        split, unknown = matched(split, own, classes)
-        problems += unknown
+        if classes is not None:
+            split, unknown = matched(split, own, classes)
+            problems += unknown
         return split
 
     splits = {chosen: read(chosen, problems)}
     require(splits[chosen], f"{spec}: none of its classes is one of the model's, which pixhop inspect lists")
     train = read("train", []) if with_train and chosen != "train" and "train" in labelled else None
-    problems += overlaps.found({"train": train, **splits} if train else splits, classes, None)
+    problems += overlaps.found({"train": train, **splits} if train else splits, request.classes, None)
     part = "labelled" if chosen == "train" else chosen
     return Scored(contents.name or stem(request.spec), part, splits[chosen], train, problems)
 
 
+def _read(request: Request) -> Contents:
+    contents = layouts.read(request)
+    return with_values(contents, request.spec) if request.values else respelled(contents)
+
+
 def _with_train(request: Request) -> Contents:
     """What DATA holds. Where it has no training split, its first one takes that place."""
-    contents = respelled(layouts.read(request))
+    contents = _read(request)
     first = next(split for split in SPLITS if split in contents.parts)
     contents.parts = {"train": contents.parts.pop(first), **contents.parts}
     return contents
@@ -119,12 +131,13 @@ def _compiled(group_by: str | None) -> re.Pattern[str] | None:
 
 
 def _scored(request: Request, problems: list[Problem]) -> Part:
-    contents = respelled(layouts.read(request))
+    contents = _read(request)
     problems += contents.problems
     parts = [contents.parts[split] for split in reversed(SPLITS) if split in contents.parts]
     # Never the training pictures in the place of a test split without labels, which would flatter the model.
     parts = [part for part in parts if len(parts) == 1 or part is not contents.parts.get("train")]
     labelled = list(filter(_is_labelled, parts))
+    require(labelled or not request.values, f"{request.spec} has no pictures with values to score on")
     require(
         labelled or not request.classes, f"{request.spec} has no labelled pictures to score on: a class is a folder"
     )
@@ -136,12 +149,13 @@ def _is_labelled(part: Part | None) -> bool:
 
 
 def _classes(part: Part, contents: Contents, where: Spec) -> tuple[Label, ...]:
-    """The classes that a part has, in the data's order or else in natural order."""
+    """The classes that a part has, in the data's order or else in natural order. Values make none."""
     present = set(part.labels or ()) - {None}
-    require(
-        len(present) <= limits.MAX_CLASSES,
-        f"{where} has {len(present):,} classes, past the limit of {limits.MAX_CLASSES:,}",
-    )
+    if any(isinstance(label, float) for label in present):
+        return ()
+    if len(present) > limits.MAX_CLASSES:
+        hint = ": if they are measurements, give --task regression" if are_numbers(present) else ""
+        raise PixhopError(f"{where} has {len(present):,} classes, past the limit of {limits.MAX_CLASSES:,}{hint}")
     if present <= set(contents.classes):
         return tuple(name for name in dict.fromkeys(contents.classes) if name in present)
     return tuple(sorted(present, key=lambda name: (natural(name), name) if isinstance(name, str) else ("", name)))
@@ -158,7 +172,7 @@ def _split(
 ) -> tuple[Split, tuple[Label, ...]]:
     """A part without its unusable rows, and the classes that its labels count through."""
     require(len(part.inputs), f"{where} is empty")
-    if _classes(part, contents, where):
+    if _classes(part, contents, where) or _is_labelled(part):
         rows = [row for row, label in enumerate(part.labels or ()) if label is None]
         if rows:
             names = overlaps.names_of(part.inputs, rows)
@@ -178,7 +192,8 @@ def _split(
     numbers = {name: number for number, name in enumerate(classes)}
     labels = np.fromiter(map(numbers.__getitem__, part.labels or ()), np.intp) if classes else None
     keys = None if pattern is None else overlaps.group_keys(part.inputs, pattern, problems)
-    split = split_of(part.inputs, labels, keys, cluster)
+    values = np.array(part.labels, float) if _is_labelled(part) and not classes else None
+    split = split_of(part.inputs, labels, keys, cluster, values)
     return replace(split, guessed=np.array(part.guessed)) if part.guessed else split, classes
 
 

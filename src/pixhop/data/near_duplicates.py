@@ -19,6 +19,7 @@ _SCENE_GAP, _SCENE_PICTURES, _SCENE_DISTANCE = 1.4, 5, 0.4
 _LONGEST_LINK = 0.6  # in thumbnails' lengths, which is a correlation of 0.82
 _MOST_OF_A_CLASS = 0.75  # a cluster with more is how the class looks, or how a camera's pictures do
 _SMALL_CLASS = 10
+_VALUE_BINS = 50  # one gauge looks much the same at any reading, so near-duplicates need like values too
 _TREES = 4
 _LEAF = 32
 _PAIRS = 1 << 21  # that a tree may compare in a small set, which makes the search exact up to 1,448 pictures
@@ -34,7 +35,7 @@ def thumbnails(pictures: Array) -> Array:
     return linkage.thumbnails(lines, SIDE)
 
 
-def groups(points: Array, labels: Integers | None) -> Integers:
+def groups(points: Array, labels: Integers | None, values: Array | None = None) -> Integers:
     """A number for each thumbnail, the same for near-duplicates."""
     from pixhop.kernels import linkage
 
@@ -47,7 +48,11 @@ def groups(points: Array, labels: Integers | None) -> Integers:
     is_scene = (linkage.totals(parents, np.ones(count)) >= _SCENE_PICTURES) & (links[parents] > _SCENE_DISTANCE)
     apart = (links[parents] > np.where(is_scene, _SCENE_GAP, _GAP) * links) & (links < _LONGEST_LINK)
     shares = linkage.totals(parents, _shares_of_class(np.zeros(count, np.intp) if labels is None else labels))
-    return linkage.highest_marked(parents, apart & (shares <= _MOST_OF_A_CLASS))[:count]
+    numbers = linkage.highest_marked(parents, apart & (shares <= _MOST_OF_A_CLASS))[:count]
+    if values is None:
+        return numbers
+    edges = np.quantile(values, np.arange(1, _VALUE_BINS) / _VALUE_BINS)
+    return numbers.astype(np.int64) * _VALUE_BINS + np.searchsorted(edges, values)
 
 
 def _shares_of_class(labels: Integers) -> Array:

@@ -65,7 +65,9 @@ def _lookalikes(train: Split, others: list[Split], cluster: Cluster | None) -> l
         return [np.full(len(split), -1) for split in others]
     splits = [train, *others]
     labels = None if train.labels is None else _all_labels(splits)
-    groups = near_duplicates.groups(np.concatenate([split.inputs.thumbnails(cluster) for split in splits]), labels)
+    values = None if train.values is None else np.concatenate([np.asarray(split.values) for split in splits])
+    thumbnails = np.concatenate([split.inputs.thumbnails(cluster) for split in splits])
+    groups = near_duplicates.groups(thumbnails, labels, values)
     ours, *theirs = np.split(groups, np.cumsum([len(split) for split in splits[:-1]]))
     return [_rows_in(ours, each) for each in theirs]
 

@@ -37,7 +37,7 @@ def pictures_under(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Pictures
             if files and not layouts.sets_beside(files, tree or {}):
                 yield listed_pictures(list(files.values()))
             else:
-                yield from (part.inputs for part in layouts.read(Request(spec), tree).parts.values())
+                yield from (part.inputs for part in layouts.read(Request(spec, values=True), tree).parts.values())
 
 
 def _is_one_picture(spec: str) -> bool:

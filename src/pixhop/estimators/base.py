@@ -106,10 +106,11 @@ class PixHopEstimator(BaseEstimator):
         require(y is not None, f"{type(self).__name__} requires y to be passed, but the target y is None")
         return column_or_1d(computed(y, cluster), warn=True)
 
-    def _split(self, X: Any, labels: Integers | None, groups: Any, cluster: Cluster | None) -> Split:
-        return split_of(
-            as_pictures(X, self.image_shape, cluster, self._is_bgr()), labels, computed(groups, cluster), cluster
-        )
+    def _split(
+        self, X: Any, labels: Integers | None, groups: Any, cluster: Cluster | None, values: Array | None = None
+    ) -> Split:
+        pictures = as_pictures(X, self.image_shape, cluster, self._is_bgr())
+        return split_of(pictures, labels, computed(groups, cluster), cluster, values)
 
     def _keep(self, model: Model) -> None:
         if self._is_bgr():

@@ -3,18 +3,22 @@
 import os
 from typing import Any
 
+from pixhop.estimators.base import PixHopEstimator
 from pixhop.estimators.classifier import PixHopClassifier
 from pixhop.estimators.parameters import remembered
+from pixhop.estimators.regressor import PixHopRegressor
 from pixhop.model.file import load_model
-from pixhop.model.heads.classifier import Classifier
 from pixhop.model.model import Model
 from pixhop.reduce.inputs import code_width
 
+_ESTIMATORS: dict[str, type[PixHopEstimator]] = {"classifier": PixHopClassifier, "regressor": PixHopRegressor}
+
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """A fitted `PixHopClassifier`, or a fitted reducer if that is what the file holds."""
+    """The fitted estimator that the file holds, such as a `PixHopClassifier` or a reducer."""
     model = load_model(path)
-    return PixHopClassifier.from_model(model) if isinstance(model.head, Classifier) else _reducer(model)
+    kind = _ESTIMATORS.get(model.head.task)
+    return kind.from_model(model) if kind else _reducer(model)
 
 
 def _reducer(model: Model) -> Any:

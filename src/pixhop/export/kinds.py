@@ -6,9 +6,11 @@ from pixhop.errors import require
 from pixhop.export.heads.base import HeadExporter
 from pixhop.export.heads.cascade import CascadeExporter
 from pixhop.export.heads.linear import LinearExporter
+from pixhop.export.heads.regressor import RegressorExporter
 from pixhop.export.stages import hog, hop, integer_hop, normaliser
 from pixhop.model.heads.cascade import Cascade
 from pixhop.model.heads.linear import Linear
+from pixhop.model.heads.regressor import Regressor
 from pixhop.model.model import Model
 from pixhop.model.stages.hog import Hog
 from pixhop.model.stages.hop import Hop
@@ -21,7 +23,7 @@ from pixhop.model.stages.normaliser import Normaliser
 #   Maps in ONNX are float32, batch x channels x height x width, and the first of the `earlier` ones is the pixels.
 STAGES: dict[type, ModuleType] = {Hop: hop, Hog: hog, Normaliser: normaliser, IntegerHop: integer_hop}
 
-HEADS: dict[type, type[HeadExporter]] = {Cascade: CascadeExporter, Linear: LinearExporter}
+HEADS: dict[type, type[HeadExporter]] = {Cascade: CascadeExporter, Linear: LinearExporter, Regressor: RegressorExporter}
 
 
 def can_export(model: Model) -> bool:

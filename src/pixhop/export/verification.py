@@ -6,6 +6,7 @@ import numpy as np
 
 from pixhop.arrays import Array, Integers
 from pixhop.data.pictures import Pictures
+from pixhop.export.heads.base import Answers
 from pixhop.export.kinds import head_exporter
 from pixhop.export.runners import Runner
 from pixhop.inference import in_slices
@@ -20,6 +21,8 @@ class Verification:
     differences: Array  # the largest between the two's results in floating point, such as probabilities
     mismatched: Array  # whether they differ by more than the head allows for rounding
     seconds: float  # a picture
+    model: Model
+    given: Answers  # all that the export answered
 
     @property
     def agreement(self) -> float:
@@ -33,6 +36,7 @@ class Verification:
 
 def verify(model: Model, pictures: Pictures, run: Runner) -> Verification:
     parts, seconds, head = [], 0.0, head_exporter(model)
+    answers: list[Answers] = []
     floats = [key for key, field in head.interface().results.items() if field.type is np.float32]
     for pixels in in_slices(np.asarray, model, pictures):
         features, (given, taken) = model.features(pixels), run(pixels)
@@ -42,5 +46,8 @@ def verify(model: Model, pictures: Pictures, run: Runner) -> Verification:
         guesses = (each.get("guess", each["label"]) for each in (given, expected))
         parts.append((expected["label"], given["label"], *guesses, differences, head.mismatched(features, given)))
         seconds += taken
+        answers.append(given)
     expected_labels, labels, own, python, differences, mismatched = map(np.concatenate, zip(*parts, strict=True))
-    return Verification(expected_labels, labels, (own, python), differences, mismatched, seconds / len(pictures))
+    whole = {key: np.concatenate([given[key] for given in answers]) for key in answers[0]}
+    seconds /= len(pictures)
+    return Verification(expected_labels, labels, (own, python), differences, mismatched, seconds, model, whole)

@@ -32,7 +32,8 @@ class Distortion:
     rotation: float = 0.0  # in radians
     bend: float = 0.0  # added to each entry of the identity matrix, which zooms, shears and turns a little
     bent_share: float = 1.0  # of the copies; the others move by whole pixels only, which blurs nothing
-    shift: float = 0.0  # as a share of the side
+    zoom: float = 0.0  # the logarithm of a factor; unlike a bend, it keeps every angle
+    shift: float | tuple[float, float] = 0.0  # as a share of the side; a pair is down and across
     exposure: float = 0.0  # the logarithm of a gain, which may clip the highlights
     cast: float = 0.0  # the same for each colour on its own
     contrast: float = 0.0  # the logarithm of a gain around the picture's mean
@@ -51,12 +52,13 @@ class Distortion:
     def _matrices(self, draws: dict[str, Floats], chosen: dict[str, Array], size: tuple[int, int]) -> Array:
         bent = np.abs(draws["bent"][:, :1, None]) <= self.bent_share
         linear = np.eye(2) + bent * self.bend * draws["bend"].reshape(-1, 2, 2)
+        linear *= np.exp(bent * self.zoom * draws["shift"][:, 2:3, None])
         cos, sin = (f(self.rotation * draws["rotation"][:, 0]) for f in (np.cos, np.sin))
         linear = linear @ np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2)
         linear[chosen["transpose"]] = linear[chosen["transpose"], ::-1]
         linear[chosen["flip"], 0] *= -1
         linear[chosen["mirror"], 1] *= -1
-        return np.dstack([linear, np.rint(self.shift * draws["shift"][:, :2] * size)])
+        return np.dstack([linear, np.rint(np.multiply(self.shift, draws["shift"][:, :2]) * size)])
 
     def _tones(self, draws: dict[str, Floats], pixels: Pixels) -> Array:
         channels, mean = pixels.shape[3], pixels[:, ::4, ::4].mean(axis=(1, 2, 3))[:, None]

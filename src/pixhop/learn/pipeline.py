@@ -17,13 +17,16 @@ from pixhop.data.region import within
 from pixhop.data.splitting import held_out
 from pixhop.errors import import_extra
 from pixhop.learn.filters.pretrained import GivenPlan
+from pixhop.learn.bins import Scale
 from pixhop.learn.frozen import features_of
 from pixhop.learn.heads.calibration import calibrated
 from pixhop.learn.heads.cascade import History
 from pixhop.learn.heads.novelty import with_novelty
 from pixhop.learn.heads.operating_point import set_aside, with_recall
+from pixhop.learn.heads.regression import RegressionPlan
 from pixhop.learn.presets.paper import paper_recipe
 from pixhop.learn.presets.presets import preset_recipe
+from pixhop.learn.presets.regression import regression_recipe
 from pixhop.learn.recipe import Recipe
 from pixhop.model.heads.linear import Linear
 from pixhop.model.model import Model
@@ -63,19 +66,26 @@ def train(
     validation: Split | None = None,
     cluster: Cluster | None = None,
 ) -> Trained:
-    """Settings are chosen on `validation`, or else on a part of `split` that is held out."""
+    """Settings are chosen on `validation`, or else on a part of `split` that is held out.
+
+    A split with values and no classes gives a regressor.
+    """
     split, validation = within(split, options.roi), validation and within(validation, options.roi)
     rest, aside = set_aside(split, classes, options.recall, options.seed)
     with threads.serial_blas(), _kind_of_source(options, cluster) as kind:
         if options.preset == "paper":
             recipe = paper_recipe(options, rest.inputs)
+        elif rest.values is not None:
+            scale = Scale.of(rest.values, options.period)
+            rest, validation = scale.labelled(rest), validation and scale.labelled(validation)
+            recipe = regression_recipe(options, rest, scale)
         else:
             recipe = preset_recipe(options, rest, classes)
         model, history = follow(replace(recipe, unknown=options.unknown), rest, validation, classes, options.seed, kind)
     if options.recall:
         model = with_recall(model, aside, options.recall)
     model = replace(model, preparation=model.preparation and replace(model.preparation, roi=options.roi))
-    remembered_options = "preset", "seed", "rounds", "lnt", "max_flash", "max_ram", "max_instructions"
+    remembered_options = "preset", "seed", "period", "rounds", "lnt", "max_flash", "max_ram", "max_instructions"
     asked = {name: getattr(options, name) for name in remembered_options}
     asked["vary"] = None if options.vary is None else ",".join(options.vary) or "nothing"
     asked["pretrained"] = bool(options.pretrained) or None
@@ -104,10 +114,10 @@ def follow(
 ) -> Trained:
     if not validation:
         # The same pictures for every seed, or their luck would move every confidence from one training to the next.
-        held = held_out(split.labels, split.groups, recipe.held_share, seed=0)
+        held = held_out(split.labels if classes else None, split.groups, recipe.held_share, seed=0)
         split, validation = split.take(~held), split.take(held)
     best = _extracted(recipe, split, validation, len(classes), seed, kind)
-    if recipe.rival and classes and len(validation) >= _FEWEST_JUDGES:
+    if recipe.rival and len(validation) >= _FEWEST_JUDGES:
         rival = _extracted(recipe.rival, split, validation, len(classes), seed, kind)
         best = min(best, rival, key=partial(_held_out_loss, classes, seed))
     followed, stages, features, unseen = best
@@ -132,6 +142,8 @@ def _held_out_loss(classes: tuple[Scalar, ...], seed: int, extracted: _Extracted
     """Under a head that has not learned from the held-out pictures."""
     recipe, _, features, unseen = extracted
     assert unseen
+    if isinstance(recipe.head, RegressionPlan):
+        return min(recipe.head.errors(recipe.head.sums(features), unseen.originals().whole()).values())
     head, originals = recipe.head.fit(features, None, classes, seed)[0], unseen.originals()
     assert isinstance(head, Linear)
     scores = originals.through(head.scores).astype(np.float32)

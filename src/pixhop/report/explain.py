@@ -1,9 +1,11 @@
 """Heat maps: where a picture speaks for the model's answer, and where for the runner-up.
 
 Both methods compare the picture with a blank one of its mean colour, and both measure the log odds of the two classes.
+For a regressor, the map shows how far the value moves when a part of the picture is blanked out.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -19,6 +21,7 @@ from pixhop.learn.filters.mirror import unfolded
 from pixhop.model import extraction
 from pixhop.model.affine import chained
 from pixhop.model.heads.linear import Linear
+from pixhop.model.heads.regressor import Regressor, differences
 from pixhop.model.model import Model
 from pixhop.model.stages.hop import Hop
 from pixhop.model.stages.integer_hop import IntegerHop
@@ -32,10 +35,12 @@ _FOR, _AGAINST = np.array([255, 96, 0]), np.array([0, 120, 255])
 
 def heat_map(model: Model, picture: Pixels) -> Array:
     """Height x width evidence in one prepared picture. It is positive where it favours the answer."""
+    blank = np.broadcast_to(picture.mean(axis=(0, 1)).round().astype(np.uint8), picture.shape)
+    if isinstance(model.head, Regressor):
+        return _covering(picture, blank, partial(_moves, model))
     (record,) = decisions(model, picture[None])
     answer = record["guess"]
     runner_up = next(each for each in np.argsort(-record["probabilities"], kind="stable") if each != answer)
-    blank = np.broadcast_to(picture.mean(axis=(0, 1)).round().astype(np.uint8), picture.shape)
     if _is_linear_answer(model, picture, answer):
         return linear_shares(model, picture, blank, answer, runner_up)
     return occlusion(model, picture, blank, answer, runner_up)
@@ -66,17 +71,31 @@ def linear_shares(model: Model, picture: Pixels, blank: Pixels, answer: int, run
 
 def occlusion(model: Model, picture: Pixels, blank: Pixels, answer: int, runner_up: int) -> Array:
     """For each pixel, the mean loss of log odds when a square that holds it is blanked out."""
+
+    def losses(covered: Pixels) -> Array:
+        logs = np.log(np.maximum(model(covered), np.finfo(np.float32).tiny))
+        odds = logs[:, answer] - logs[:, runner_up]
+        return odds[0] - odds[1:]
+
+    return _covering(picture, blank, losses)
+
+
+def _moves(model: Model[Regressor], covered: Pixels) -> Array:
+    values = model(covered)
+    return np.abs(differences(values[1:], values[0], model.head.period))
+
+
+def _covering(picture: Pixels, blank: Pixels, effects: Callable[[Pixels], Array]) -> Array:
+    """For each pixel, the mean effect of its covers. `effects` gets the whole picture, and then each covered one."""
     covers = list(product(*map(_cover_spans, picture.shape[:2])))
     covered = np.repeat(picture[None], len(covers) + 1, axis=0)
     for copy, cover in zip(covered[1:], covers, strict=True):
         copy[cover] = blank[cover]
-    logs = np.log(np.maximum(model(covered), np.finfo(np.float32).tiny))
-    odds = logs[:, answer] - logs[:, runner_up]
-    losses, counts = np.zeros((2, *picture.shape[:2]))
-    for cover, loss in zip(covers, odds[0] - odds[1:], strict=True):
-        losses[cover] += loss
+    totals, counts = np.zeros((2, *picture.shape[:2]))
+    for cover, effect in zip(covers, effects(covered), strict=True):
+        totals[cover] += effect
         counts[cover] += 1
-    return losses / counts
+    return totals / counts
 
 
 def _linear_weights(model: Model) -> Array | None:

@@ -43,6 +43,7 @@ def command(model_file: ModelFile, as_json: Json = False, threads: Threads = Non
     facts = {
         "Input": takes,
         "Classes": ", ".join(map(str, classes)),
+        "Values": "{:g} to {:g}".format(*span) if (span := getattr(model.head, "span", None)) else None,
         "Made with": ", ".join(f"{name} {value}" for name, value in model.settings.items() if value is not None),
         "As C": memory and f"{size(memory.flash_bytes)} of flash, {size(memory.ram_bytes)} of RAM",
         "Work": memory and f"instructions: {instructions(memory.m4_instructions, memory.m0_instructions)}",

@@ -43,6 +43,9 @@ def command(
     task_name: Annotated[
         TaskName | None, typer.Option("--task", help="Name a class (the default), find a defect, or read a number.")
     ] = None,
+    period: Annotated[
+        float | None, typer.Option(metavar="P", help="For regression: the values run round, as angles do at 360.")
+    ] = None,
     test: Test = None,
     preset: Annotated[Preset, typer.Option(help="What to favour: time, accuracy, size, or the LNT paper.")] = "default",
     pretrained: Pretrained = False,
@@ -100,7 +103,7 @@ def command(
     """
     with wrong_call():
         options = Options(
-            task=task_name, preset=preset, size=parse_size(size), crop=crop, roi=roi_of(roi), seed=seed,
+            task=task_name, period=period, preset=preset, size=parse_size(size), crop=crop, roi=roi_of(roi), seed=seed,
             max_flash=max_flash, max_ram=max_ram, max_instructions=max_instructions, vary=variations(vary),
             pretrained=weights or pretrained, rounds=rounds, lnt=lnt, paper_set=paper_set,
             unknown=unknown, recall=recall_of(recall),

@@ -60,8 +60,10 @@ class Task(ABC):
     def roles(self, dataset: Dataset, where: str, options: Options) -> Roles:
         """Which pictures train and which score. It refuses data that the task cannot learn from."""
 
-    @abstractmethod
-    def fit(self, training: Training, split: Split) -> "Trained": ...
+    def fit(self, training: Training, split: Split) -> "Trained":
+        from pixhop.learn.pipeline import train
+
+        return train(split, training.dataset.classes, training.options, training.roles.validation, training.cluster)
 
     @abstractmethod
     def score(self, training: Training, trained: "Trained", seconds: float) -> Outcome: ...
@@ -87,9 +89,11 @@ class Task(ABC):
     def cells(self, answer: Facts) -> tuple[object, ...]:
         """An answer as a person reads it."""
 
-    @abstractmethod
     def explain(self, path: Path, model: Model, picture: Pictures, prepared: Pixels) -> None:
         """Write a PNG of what decided one picture."""
+        from pixhop.report.explain import write_explanation
+
+        write_explanation(path, model, prepared)
 
     # pixhop export --verify
 

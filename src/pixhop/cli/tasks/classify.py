@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pixhop.arrays import Array, Pixels
+from pixhop.arrays import Array
 from pixhop.cli.output import table
 from pixhop.cli.tasks.base import Facts, Outcome, Task, Training
 from pixhop.cli.tasks.scoring import for_verification, unlearned
-from pixhop.data.dataset import Dataset, Split, class_numbers
-from pixhop.data.pictures import Pictures
+from pixhop.data.dataset import Dataset, Split, class_numbers, some
 from pixhop.data.splitting import Roles, further_folds, roles
-from pixhop.errors import require
+from pixhop.data.values import look_measured
+from pixhop.errors import PixhopError, require
 from pixhop.inference import decisions
 from pixhop.model.model import Model
 from pixhop.options import Options
@@ -35,12 +35,12 @@ class Classify(Task):
         require(dataset.classes, f"{where}: the pictures have no labels: put each class in a folder of its own")
         found = _listed(dataset)
         require(len(dataset.classes) > 1, f"{where}: there is only one class, {found}, and training needs two or more")
+        if options.task is None and look_measured(dataset.class_counts()):
+            raise PixhopError(
+                f"{where}: its {len(dataset.classes):,} labels look like measurements ({some(dataset.classes)}): "
+                "give --task regression to read them as numbers, or --task classify to keep them as classes"
+            )
         return roles(dataset, options.seed)
-
-    def fit(self, training: Training, split: Split) -> "Trained":
-        from pixhop.learn.pipeline import train
-
-        return train(split, training.dataset.classes, training.options, training.roles.validation, training.cluster)
 
     def score(self, training: Training, trained: "Trained", seconds: float) -> Outcome:
         from pixhop.report.robustness import Robustness
@@ -101,11 +101,6 @@ class Classify(Task):
 
     def cells(self, answer: Facts) -> tuple[object, ...]:
         return answer["label"], f"{answer['confidence']:.3f}"
-
-    def explain(self, path: Path, model: Model, picture: Pictures, prepared: Pixels) -> None:
-        from pixhop.report.explain import write_explanation
-
-        write_explanation(path, model, prepared)
 
     def verification_split(self, model: Model, data: str, label_column: str | None) -> Split:
         """With labels in the model's numbering. -1 marks the pictures that are not to be scored."""

@@ -27,7 +27,7 @@ def for_verification(dataset: Dataset, model: Model, data: str) -> tuple[Split, 
     warn(*dataset.problems)
     split = dataset.test or dataset.validation or dataset.train
     require(split, f"{data}: there are no pictures to verify on")
-    if split.labels is None:
+    if split.labels is None and split.values is None:
         return split, np.zeros(len(split), bool)
     rows, left_out = scorable(split, model.learned, split is not dataset.train or is_set_aside(data, "labelled"))
     warn(*(each.summary for each in left_out))

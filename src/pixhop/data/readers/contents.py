@@ -19,6 +19,8 @@ from pixhop.errors import PixhopError, require
 
 SPLITS = ("train", "validation", "test")
 
+MEASUREMENTS = "the labels are measurements, not classes: train on them with --task regression"
+
 _SPELLINGS = {
     "train": "train(ing)?",
     "validation": "val|valid|validate|validation|dev",
@@ -58,6 +60,7 @@ class Request:
     tables: bool = False  # whether a table of numbers will do in the place of pictures
     classes: Sequence[Label] = ()  # that are expected, if known
     follow: Callable[[str], Contents] | None = None  # reads the DATA that a manifest points into
+    values: bool = False  # whether the labels are numbers for regression
 
     def origin(self, split: str) -> str:
         return f"{self.spec}#{split}:"
@@ -120,5 +123,5 @@ def whole_numbers(labels: Array, path: str) -> list[Label]:
     if labels.dtype.kind != "f":
         return labels.tolist()
     given = labels[~np.isnan(labels)]
-    require(np.isfinite(given).all() and not (given % 1).any(), f"{path}: the labels are measurements, not classes")
+    require(np.isfinite(given).all() and not (given % 1).any(), f"{path}: {MEASUREMENTS}")
     return [None if math.isnan(label) else int(label) for label in labels.tolist()]

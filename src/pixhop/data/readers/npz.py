@@ -36,7 +36,7 @@ def read_npz(file: File, request: Request, split: str) -> Contents:
             own = split_within(key) or split
             require(own not in parts, f"{file.path} has two arrays that could be the {own} inputs")
             inputs = _inputs(array, request, own, file.path)
-            names = _labels(labels[own], file.path) if own in labels else None
+            names = _labels(labels[own], file.path, request.values) if own in labels else None
             if names is not None:
                 require(len(names) == len(inputs), f"{file.path}: {key} has {len(inputs)} rows and {len(names)} labels")
                 names = _by_name(names, classes)
@@ -108,7 +108,7 @@ def _inputs(array: Array, request: Request, split: str, path: str) -> Any:
     return request.pictures(array.reshape(-1, side, side, 1), split, path)
 
 
-def _labels(array: Array, path: str) -> list[Label]:
+def _labels(array: Array, path: str, values: bool = False) -> list[Label]:
     require(array.dtype.kind in "buifUS", f"{path}: labels are numbers or text, not {array.dtype}")
     if array.ndim == 2 and array.shape[1] > 1:
         one_hot = np.isin(array, (0, 1)).all() and (array.sum(axis=1) == 1).all()
@@ -117,6 +117,8 @@ def _labels(array: Array, path: str) -> list[Label]:
     require(array.ndim and array.size == len(array), f"{path}: labels of shape {array.shape} are not one a picture")
     if array.dtype.kind == "S":
         array = np.strings.decode(array, "utf-8", "backslashreplace")
+    if values and array.dtype.kind == "f":
+        return [None if np.isnan(value) else float(str(value)) for value in array.ravel()]  # float32's 0.1 stays 0.1
     return whole_numbers(array.ravel(), path)
 
 

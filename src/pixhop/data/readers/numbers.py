@@ -8,7 +8,7 @@ import numpy as np
 
 from pixhop.arrays import Array
 from pixhop.data.dataset import Label, Problem
-from pixhop.data.readers.contents import Contents, Part, Request, square_side
+from pixhop.data.readers.contents import MEASUREMENTS, Contents, Part, Request, square_side
 from pixhop.data.readers.sheet import Row, label_column, label_in, plain
 from pixhop.errors import PixhopError, require
 
@@ -48,7 +48,8 @@ def read_numbers(path: str, head: list[Row], rows: Iterable[Row], request: Reque
         table = table.astype(np.float32)  # text has no type, and uint8 would say that white is 255
     inputs = request.pictures(table.reshape(-1, *shape, 1), split, path) if shape else table.astype(np.float64)
     known = tuple(map(plain, names)) if header and not shape else ()
-    contents.parts[split] = Part(inputs, None if label_at is None else _typed(labels, path), known)
+    typed = labels if request.values else _typed(labels, path)
+    contents.parts[split] = Part(inputs, None if label_at is None else typed, known)
     return contents
 
 
@@ -152,9 +153,7 @@ def _typed(labels: list[str | None], path: str) -> list[Label]:
     numbers = {label: _number(label) for label in set(labels) if label}
     if not all(map(np.isfinite, numbers.values())):
         return list(labels)
-    require(
-        all(number.is_integer() for number in numbers.values()), f"{path}: the labels are measurements, not classes"
-    )
+    require(all(number.is_integer() for number in numbers.values()), f"{path}: {MEASUREMENTS}")
     return [int(numbers[label]) if label else None for label in labels]
 
 

@@ -1,13 +1,14 @@
 """Hugging Face's Parquet: a column of struct{bytes, path}, and class names in the schema's metadata."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
 from pixhop.data import limits
 from pixhop.data.dataset import Label
 from pixhop.data.listed import listed_pictures
-from pixhop.data.readers.contents import Contents, Part, Request
+from pixhop.data.readers.contents import MEASUREMENTS, Contents, Part, Request
 from pixhop.data.readers.sheet import label_column
 from pixhop.data.storage import Blob, File, reading
 from pixhop.errors import PixhopError, import_extra, require
@@ -36,7 +37,7 @@ def read_parquet(shards: list[File], request: Request, split: str) -> Contents:
                 limits.check_unpacked(shard.path, packed, unpacked)
                 for row in batch.to_pylist():
                     files.append(_file(row[picture], f"{request.origin(split)}{len(files)}", shard))
-                    labels.append(_label(row.get(label), classes, shard.path))
+                    labels.append(_label(row.get(label), classes, shard.path, request.values))
     return Contents({split: Part(listed_pictures(files), labels)}, classes)
 
 
@@ -60,8 +61,11 @@ def _file(cell: Any, name: str, shard: File) -> File:
     return Blob(f"{name}:{Path(path).name}" if path else name, content or b"")
 
 
-def _label(value: Any, classes: list[Label], path: str) -> Label:
-    if isinstance(value, float) and value.is_integer():
+def _label(value: Any, classes: list[Label], path: str, values: bool) -> Label:
+    if values and not classes and isinstance(value, int | float):
+        return None if math.isnan(value) else value
+    require(not isinstance(value, float) or value.is_integer(), f"{path}: {MEASUREMENTS}")
+    if isinstance(value, float):
         value = int(value)
     if value is None or value == -1:
         return None

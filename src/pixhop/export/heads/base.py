@@ -58,9 +58,13 @@ class HeadExporter(ABC, Generic[HeadType]):
         """For each picture, whether an export's answers are wrong. Integers have to be equal, and floats close."""
         wrong = np.zeros(len(features), bool)
         for name, values in self.answers(features).items():
-            right = np.abs(given[name].astype(float) - values) <= _slack(values)
+            right = np.abs(given[name].astype(float) - values) <= self.slack(values)
             wrong |= ~right.reshape(len(features), -1).all(axis=1)
         return wrong
+
+    def slack(self, values: Array) -> Array:
+        """How far an export's results may be from these."""
+        return _CLOSE * np.maximum(np.abs(values), 1) * (values.dtype.kind == "f")
 
     def doubts(self, features: Array) -> Array:
         """The self-test takes the pictures for which this is highest, as they show a fault best."""
@@ -75,7 +79,7 @@ class HeadExporter(ABC, Generic[HeadType]):
             if values.dtype.kind == "f":
                 value = values.max()
                 member = f"work->{name}[{values.argmax()}]" if field.length else f"work->{name}"
-                conditions.append(within(member, value - _slack(value), value + _slack(value)))
+                conditions.append(within(member, value - self.slack(value), value + self.slack(value)))
             else:
                 conditions.append(f"adler32(&work->{name}, sizeof work->{name}) == {zlib.adler32(values.tobytes())}u")
         return conditions
@@ -83,7 +87,3 @@ class HeadExporter(ABC, Generic[HeadType]):
 
 def within(value: str, least: float, most: float) -> str:
     return f"{value} >= {real(least)} && {value} <= {real(most)}"
-
-
-def _slack(values: Array) -> Array:
-    return _CLOSE * np.maximum(np.abs(values), 1) * (values.dtype.kind == "f")

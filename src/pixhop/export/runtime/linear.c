@@ -15,6 +15,7 @@ void model_run_linear(const int8_t *weights, const int32_t *bias, const uint8_t 
     }
 }
 
+#ifdef MODEL_CLASSES
 int model_decide(const int32_t *scores, int count, float scale, float *probabilities)
 {
     int best = 0;
@@ -26,3 +27,4 @@ int model_decide(const int32_t *scores, int count, float scale, float *probabili
     model_softmax(probabilities, count, scale);
     return best;
 }
+#endif

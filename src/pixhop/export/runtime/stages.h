@@ -116,6 +116,7 @@ void model_run_hog(const model_hog *hog, model_work *work, float *features);
 void model_run_affine(const model_affine *affine, const float *in, float *out);
 void model_add_trees(const model_trees *trees, const float *table, float *scores);
 /* Turns scores into probabilities in place, and returns the likeliest class. */
+int32_t model_peak(const int32_t *scores, int bins, int reach, int circular);
 int model_softmax(float *scores, int count, float sharpness);
 float model_entropy(const float *probabilities, int count);
 

@@ -17,7 +17,9 @@ class AuxiliaryHead:
     Features come as pictures x rows x columns x channels.
     """
 
-    def __init__(self, grids: Floats, classes: int) -> None:
+    def __init__(self, grids: Floats, classes: int, targets: Floats | None = None) -> None:
+        """`targets` has a row of probabilities for each label, where a label does not stand for one class."""
+        self._targets, classes = targets, classes if targets is None else targets.shape[1]
         table, self._shape = grids.reshape(len(grids), -1), grids.shape[1:]
         self._mean, self._variance = table.mean(axis=0), table.var(axis=0)
         self._weights = np.zeros((classes, table.shape[1]), np.float32)  # in the features' own units
@@ -28,6 +30,8 @@ class AuxiliaryHead:
     def errors(self, grids: Floats, labels: Integers) -> Floats:
         """The gradient of the log loss for the scores."""
         errors = softmax(grids.reshape(len(grids), -1) @ self._weights.T + self._bias) - _SMOOTHING / len(self._bias)
+        if self._targets is not None:
+            return errors - (1 - _SMOOTHING) * self._targets[labels]
         errors[np.arange(len(labels)), labels] -= 1 - _SMOOTHING
         return errors
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pixhop import progress
+from pixhop.arrays import Floats
 from pixhop.learn.filters.projection import projection
 from pixhop.learn.filters.training import Layer, TrainableHop
 from pixhop.learn.frozen import Frozen
@@ -20,6 +21,7 @@ class LayerwisePlan:
     first: tuple[Stage, ...]  # that are given, from a normaliser on
     layers: tuple[Layer, ...]
     mirrored: bool = False  # see mirror.py
+    targets: Floats | None = None  # soft ones: for each label, the probabilities of the classes
 
     def fit(self, pictures: Source, classes: int, seed: int) -> tuple[tuple[Stage, ...], Source]:
         frozen, random, labels = Frozen.of(pictures).then(*self.first), np.random.default_rng(seed), pictures.labels
@@ -29,7 +31,7 @@ class LayerwisePlan:
             trainable = TrainableHop(layer, sample, self.mirrored, len(frozen.stages) == 1, random)
             rows = drawn(labels, layer.steps * layer.batch, seed + depth).reshape(layer.steps, layer.batch)
             minibatches = progress.track(frozen.maps.minibatches(rows), f"Training hop {depth}", layer.steps)
-            sensitivities = trainable.train(minibatches, classes)
+            sensitivities = trainable.train(minibatches, classes, self.targets)
             hops = [trainable.frozen()]
             if depth == len(self.layers):
                 break

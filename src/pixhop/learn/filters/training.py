@@ -77,12 +77,12 @@ class TrainableHop:
         drawn = (self._windows[: layer.filters // (1 + mirrored)] - self._mean) @ self._whitener
         self._filters = _unit(_unit(drawn) + 0.3 * _unit(np.asarray(random.standard_normal(drawn.shape, np.float32))))
 
-    def train(self, minibatches: Iterable[Batch], classes: int) -> Floats:
+    def train(self, minibatches: Iterable[Batch], classes: int, targets: Floats | None = None) -> Floats:
         """Returns how the auxiliary head's scores depend on each channel, as (classes x cells) x channels."""
         layer, muon, cells, head = self.layer, Muon(self._filters), self._cells(), None
         for step, batch in enumerate(minibatches):
             rounded = self._rounded(cells)
-            head = head or AuxiliaryHead(self._forward(rounded, batch.x)[0], classes)
+            head = head or AuxiliaryHead(self._forward(rounded, batch.x)[0], classes, targets)
             work = partial(self._gradient, rounded, head)
             sums, tables, errors = zip(
                 *threads.each(work, map(batch.take, threads.spans(layer.batch, _TASK))), strict=True

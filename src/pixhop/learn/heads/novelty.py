@@ -26,6 +26,8 @@ from pixhop.sources.sampling import class_weights, stratified
 from pixhop.sources.source import Source
 from pixhop.sources.statistics import Moments, damped
 
+Knowing = TypeVar("Knowing", Classifier, Regressor)
+
 _COST_SHARE = 0.1  # of the whole model's flash and work, at the most
 _MOST_INPUTS = 128  # more catch no more
 _ROWS_AN_INPUT, _FEW_INPUTS = 5, 24  # with fewer rows, the Gaussian learns its outliers by heart and hides the tail
@@ -40,8 +42,8 @@ _BLANK_PENALTY = 0.003
 _PRIOR_PICTURES = 10  # a class with so many has a spread halfway between its own and that of all
 
 
-def with_novelty(model: Model[Classifier], train: Source, held: Source | None, seed: int) -> Model[Classifier]:
-    """The classifier that can also say "unknown", from the features that it learned from and the `held` ones."""
+def with_novelty(model: Model[Knowing], train: Source, held: Source | None, seed: int) -> Model[Knowing]:
+    """The model that can also say "unknown", from the features that it learned from and the `held` ones."""
     novelty = untrained_novelty(model, int(np.clip(len(train) // _ROWS_AN_INPUT, _FEW_INPUTS, _MOST_INPUTS)))
     own = _sample(train.originals(), seed)
     count, own = len(own), own + _sample(held.originals(), seed) if held else own
@@ -53,14 +55,15 @@ def with_novelty(model: Model[Classifier], train: Source, held: Source | None, s
     rows, known, blanks = map(novelty.rounded, (rows, known, blanks))
     novelty = _fitted(novelty, rows.astype(np.float32), blanks.astype(np.float32), count)
     novelty = _sparing(novelty, known, own.labels)
-    guesses = own.through(model.head.decisions)["guess"]
-    limits = _limits(novelty.distances(known), guesses, np.arange(len(own)) < count, len(model.head.classes))
+    guesses = np.zeros(len(own), int) if isinstance(model.head, Regressor) else own.through(model.head.decisions)["guess"]
+    limits = _limits(novelty.distances(known), guesses, np.arange(len(own)) < count, len(novelty.limits))
     return replace(model, head=replace(model.head, novelty=replace(novelty, limits=limits)))
 
 
-def untrained_novelty(model: Model[Classifier], most_inputs: int = _MOST_INPUTS) -> Novelty:
+def untrained_novelty(model: Model[Knowing], most_inputs: int = _MOST_INPUTS) -> Novelty:
     """The largest that this model can afford, with weights of zero."""
-    whole, classes, room = _whole_grids(model), len(model.head.classes), _COST_SHARE / (1 - _COST_SHARE)
+    classes = 1 if isinstance(model.head, Regressor) else len(model.head.classes)
+    whole, room = _whole_grids(model), _COST_SHARE / (1 - _COST_SHARE)
     sizes = np.arange(1, most_inputs + 1)
     weights = sizes * (sizes + 3) // 2
     flash = weights + sizes * (5 if model.integer else 14) + _FIXED_BYTES + _GRID_BYTES * len(whole) + 4 * classes

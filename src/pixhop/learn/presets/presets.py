@@ -35,7 +35,8 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
     preparation = pictures.preparation(height, width, options.crop)
     preparation.check()
     sample = sample_of(split, options.seed, preset.probe_pictures)
-    profile = probe(sample, preparation, options.vary, options.seed)
+    # A trial reads most needles better in grey, but those that vanish there cost a regressor more than the rest gain.
+    profile = probe(sample, preparation, options.vary, options.seed, grey=options.task != "regression")
     preparation, mirrored = replace(preparation, channels=profile.channels), profile.mirrored
 
     if profile.rotation:

@@ -99,8 +99,8 @@ def sample_of(split: Split, seed: int, most: int = settings.PROBE_PICTURES) -> S
     return replace(sample, inputs=sample.inputs.cached())
 
 
-def probe(sample: Split, preparation: Preparation, vary: tuple[Variation, ...] | None, seed: int) -> Profile:
-    """What the user says may `vary` takes the place of what the trials would find."""
+def probe(sample: Split, preparation: Preparation, vary: tuple[Variation, ...] | None, seed: int, grey: bool = True) -> Profile:
+    """What the user says may `vary` takes the place of what the trials would find. Only `grey` may drop colour."""
     assert sample.labels is not None
     labels, size = sample.labels, shrunk(*preparation.shape[:2], _LONGEST_STRIDE)
     pixels = sample.inputs.prepared(replace(preparation, height=size[0], width=size[1]))
@@ -115,7 +115,7 @@ def probe(sample: Split, preparation: Preparation, vary: tuple[Variation, ...] |
     wanted = [
         "plain",
         *["lit"] * (vary is None),
-        *["grey"] * (plain.channels == 3),
+        *["grey"] * (plain.channels == 3 and grey),
         *["balanced"] * (plain.channels == 3 and vary is None),
     ]
     trials = dict(zip(wanted, threads.each(attempt, map(rivals.__getitem__, wanted)), strict=True))
@@ -124,6 +124,22 @@ def probe(sample: Split, preparation: Preparation, vary: tuple[Variation, ...] |
         return best.profile
     safe = threads.each(partial(_is_safe, best, labels), candidates)
     return replace(best.profile, symmetries=tuple(compress(candidates, safe)))
+
+
+def untrained_stages(pixels: Pixels, ignores: Ignored, seed: int) -> tuple[Stage, ...]:
+    """Those of a trial."""
+    height, width = pixels.shape[1:3]
+    few, stride = pixels[:: len(pixels) // 100 + 1], first_stride(height, width)
+    normaliser, window = fit_normaliser(few, ignores), stride + 3
+    pad = 1 if min(height, width) >= 2 * window else window - 1
+    layer = Layer(
+        filters=_FILTERS, window=window, pad=pad, stride=stride, coefficients=48, whitening=0.35, threshold=0.3
+    )
+    hop = TrainableHop(layer, normaliser([few]), False, True, np.random.default_rng(seed)).frozen()
+    return (
+        normaliser,
+        replace(hop, cells=grid(*extraction.specs([normaliser, hop], pixels.shape[1:])[-1].shape[:2], _CELLS)),
+    )
 
 
 def _best_light(trials: dict[str, _Trial], labels: Integers) -> _Trial:
@@ -148,17 +164,7 @@ def _best_light(trials: dict[str, _Trial], labels: Integers) -> _Trial:
 def _try(pixels: Pixels, labels: Integers, seed: int, profile: Profile) -> _Trial:
     height, width = pixels.shape[1:3]
     pixels = Preparation(height=height, width=width, channels=profile.channels).prepare(pixels)
-    few, stride = pixels[:: len(pixels) // 100 + 1], first_stride(height, width)
-    normaliser, window = fit_normaliser(few, profile.ignores), stride + 3
-    pad = 1 if min(height, width) >= 2 * window else window - 1
-    layer = Layer(
-        filters=_FILTERS, window=window, pad=pad, stride=stride, coefficients=48, whitening=0.35, threshold=0.3
-    )
-    hop = TrainableHop(layer, normaliser([few]), False, True, np.random.default_rng(seed)).frozen()
-    stages = (
-        normaliser,
-        replace(hop, cells=grid(*extraction.specs([normaliser, hop], pixels.shape[1:])[-1].shape[:2], _CELLS)),
-    )
+    stages = untrained_stages(pixels, profile.ignores, seed)
     features = extraction.features(stages, pixels).astype(np.float32)
     scores = _left_out_scores(features, labels)[0]
     profile = replace(profile, error=float((scores.argmax(axis=1) != labels).mean()))

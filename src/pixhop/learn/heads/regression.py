@@ -1,0 +1,99 @@
+"""The regressor's head: ridge regression on the value itself or on its bins, whichever held-out pictures favour.
+
+Narrow bins suit a value that a picture shows exactly, such as a needle's angle, and wide ones a value that it only
+hints at. Regression on the value itself suits one that adds up, such as a count. One factorisation serves them all.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pixhop.arrays import Array, Floats, Scalar
+from pixhop.learn.bins import LEVELS, Bins, Scale
+from pixhop.learn.features.lnt import Regression
+from pixhop.learn.quantising import integer_affine
+from pixhop.learn.ridge import Ridge
+from pixhop.model.affine import Affine
+from pixhop.model.heads.regressor import BIN_STEPS, Regressor, differences
+from pixhop.sources.source import Batch, Source
+from pixhop.sources.statistics import Moments
+
+_HELD_ROWS = 2500
+_REACH = 3  # widths of a bump
+
+
+class Choice(NamedTuple):
+    bins: Bins | None  # None regresses on the value itself
+    penalty: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegressionPlan:
+    scale: Scale
+    candidates: tuple[Bins, ...]  # the first serves if no pictures are held out
+    penalties: tuple[float, ...] = (0.01, 0.1, 1)
+
+    def fit(self, train: Source, held: Source | None, classes: tuple[Scalar, ...], seed: int) -> tuple[Regressor, None]:
+        """It learns from the `held` rows too, once they have made the choice."""
+        sums, choice = self.sums(train), Choice(self.candidates[0], self.penalties[0])
+        if held:
+            errors = self.errors(sums, held.sample(_HELD_ROWS, seed))
+            choice, sums = min(errors, key=errors.__getitem__), sums + self.sums(held)
+        return dict(self._heads(sums, choice.penalty))[choice], None
+
+    def sums(self, rows: Source) -> Moments:
+        """Of the features, and then of every candidate's targets."""
+        return rows.reduce(partial(_joint_moments, np.hstack(list(self._targets().values()))))
+
+    def errors(self, sums: Moments, held: Batch) -> dict[Choice, float]:
+        """The mean absolute error of each choice."""
+        values = self.scale.low + held.y / LEVELS * (self.scale.high - self.scale.low)
+        return {
+            choice: float(np.abs(differences(head(held.x), values, self.scale.period)).mean())
+            for penalty in self.penalties
+            for choice, head in self._heads(sums, penalty)
+        }
+
+    def _targets(self) -> dict[Bins | None, Floats]:
+        targets: dict[Bins | None, Floats] = {bins: bins.targets(bool(self.scale.period)) for bins in self.candidates}
+        if not self.scale.period:
+            targets[None] = np.linspace(0, 1, LEVELS + 1, dtype=np.float32)[:, None]
+        return targets
+
+    def _heads(self, sums: Moments, penalty: float) -> Iterator[tuple[Choice, Regressor]]:
+        widths = {bins: targets.shape[1] for bins, targets in self._targets().items()}
+        regression = Regression.of(sums, len(sums.mean) - sum(widths.values()))
+        ridge = Ridge(regression.moments, penalty, damp=True, dtype=np.float32)
+        weights, means = (
+            _cut(each, list(widths.values())) for each in (ridge.solve(regression.covariance), regression.means)
+        )
+        for bins, own, mean in zip(widths, weights, means, strict=True):
+            yield Choice(bins, penalty), self._rounded(Affine.centred(own, ridge.mean, mean), ridge.mean, bins)
+
+    def _rounded(self, affine: Affine, mean: Array, bins: Bins | None) -> Regressor:
+        (scores, unit), scale = integer_affine(affine, mean), self.scale
+        span, circular = scale.high - scale.low, bool(scale.period)
+        if bins is None:
+            steps = int(np.clip(round(1 / unit), 1, 1 << 29))
+            return Regressor(scores=scores, reach=0, bounds=(0, steps), origin=scale.low, step=span * unit)
+        first, steps = BIN_STEPS * bins.first(circular), BIN_STEPS * bins.gaps(circular)
+        return Regressor(
+            scores=scores,
+            reach=min(math.ceil(_REACH * bins.width), (len(scores.bias) - 1) // 2),
+            bounds=(first, first + steps - circular),
+            origin=scale.low - first * span / steps,
+            step=span / steps,
+            period=scale.period,
+        )
+
+
+def _joint_moments(targets: Floats, batch: Batch) -> Moments:
+    return Moments.of(np.hstack([batch.x, targets[batch.y]], dtype=np.float32))
+
+
+def _cut(array: Array, widths: Sequence[int]) -> list[Array]:
+    return np.split(array, np.cumsum(widths)[:-1], axis=-1)

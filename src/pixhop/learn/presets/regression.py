@@ -1,0 +1,94 @@
+"""A preset's Recipe, changed to read a number."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from pixhop.data.dataset import Split
+from pixhop.errors import require
+from pixhop.learn.augmentation import Distortion
+from pixhop.learn.bins import Bins, Scale
+from pixhop.learn.filters.layerwise import LayerwisePlan
+from pixhop.learn.filters.training import Layer
+from pixhop.learn.presets import settings
+from pixhop.learn.heads.regression import RegressionPlan
+from pixhop.learn.presets.budget import Budget
+from pixhop.learn.presets.invariance import error_ratios
+from pixhop.learn.presets.presets import preset_recipe
+from pixhop.learn.presets.probe import sample_of
+from pixhop.learn.recipe import Recipe
+from pixhop.options import Options
+
+_HOP_BINS = Bins(20, 0.9)  # with more the hops make more gross errors, and with fewer they are less exact
+_HEAD_BINS = Bins(24, 1.2, margin=3), Bins(12, 1, margin=2), Bins(6, 0.8, margin=2)
+_PROBE_CLASSES = 8  # ranges of the value, with as many pictures each
+_EVERY_POSITION = 1024  # a sample of the windows misses a thin needle, which doubles the error
+_WHITENING = 0.3  # at the most; a needle is an outline, and fuller whitening only raises the noise
+_EFFORT = {"default": 1.5}  # times the classifier's steps
+_SHIFT, _ZOOM = 0.1, 0.15
+_HARM = 1.1  # the ratio of errors from which a distortion counts as changing the value
+_CLEAR_HARM = 1.5  # and from which it overrules the user
+
+
+def regression_recipe(options: Options, split: Split, scale: Scale) -> Recipe:
+    """`split` has the labels of the `scale`."""
+    assert split.labels is not None
+    budget = Budget.of(options)
+    head = RegressionPlan(scale=scale, candidates=_HEAD_BINS[1:] if budget else _HEAD_BINS)
+    # To the probe and the budget, this is a classifier of ranges of the value, with as many scores as the head.
+    count = head.candidates[0].targets(bool(scale.period)).shape[1] if budget else _PROBE_CLASSES
+    edges = np.quantile(split.labels, np.arange(1, count) / count).clip(max=split.labels.max() - 1)
+    ranged = replace(split, labels=np.unique(np.searchsorted(edges, split.labels), return_inverse=True)[1])
+    recipe = preset_recipe(options, ranged, tuple(range(count)))
+    sample = scale.labelled(sample_of(ranged, options.seed))
+    return _changed(recipe, head, sample, options)
+
+
+def _changed(recipe: Recipe, head: RegressionPlan, sample: Split, options: Options) -> Recipe:
+    distortion, moves = _safe_distortion(recipe, sample, head, options)
+    stages, effort = recipe.stages, _EFFORT.get(options.preset, 1)
+    if isinstance(stages, LayerwisePlan):
+        layers = tuple(_for_regression(layer, effort) for layer in stages.layers)
+        stages = replace(stages, layers=layers, targets=_HOP_BINS.targets(bool(head.scale.period)))
+    ignores = [each for each in (str(recipe.findings["ignores"]), *moves) if each != "nothing"]
+    return replace(
+        recipe,
+        stages=stages,
+        head=head,
+        distortion=distortion,
+        findings=recipe.findings | {"ignores": ", ".join(ignores) or "nothing"},
+        rival=recipe.rival and _changed(recipe.rival, head, sample, options),
+    )
+
+
+def _for_regression(layer: Layer, effort: float) -> Layer:
+    steps = round(effort * layer.steps)
+    rate, head_rate = settings.learning_rates(steps)
+    whitening = min(layer.whitening, _WHITENING)
+    return replace(layer, positions=_EVERY_POSITION, whitening=whitening, steps=steps, rate=rate, head_rate=head_rate)
+
+
+def _safe_distortion(
+    recipe: Recipe, sample: Split, head: RegressionPlan, options: Options
+) -> tuple[Distortion, list[str]]:
+    """The recipe's distortion with the moves that leave the value alone, and their names.
+
+    It never bends. That changes every angle and length, by too little for a trial to notice.
+    """
+    moves = {
+        "shifts up and down": Distortion(shift=(_SHIFT, 0)),
+        "shifts sideways": Distortion(shift=(0, _SHIFT)),
+        "zoom": Distortion(zoom=_ZOOM),
+    }
+    claims = {"mirror": Distortion(symmetries=("mirror",)), "rotation": Distortion(rotation=math.pi)}
+    tried = moves | {name: each for name, each in claims.items() if name in (options.vary or ())}
+    ignores = "exposure" if "exposure" in str(recipe.findings["ignores"]) else "nothing"
+    found = error_ratios(sample, recipe.preparation, ignores, head, list(tried.values()), options.seed)
+    ratios = {name: ratio for name, ratio in zip(tried, found, strict=True) if ratio is not None}
+    for name in claims:
+        cause = f"{name} changes the value of these pictures, so it cannot be among what may vary"
+        require(ratios.get(name, 0) < _CLEAR_HARM, cause)
+    down, across, zoom = safe = [ratios.get(name, math.inf) < _HARM for name in moves]
+    distortion = replace(recipe.distortion, bend=0, shift=(_SHIFT * down, _SHIFT * across), zoom=_ZOOM * zoom)
+    return distortion, [name for name, kept in zip(moves, safe, strict=True) if kept and recipe.copies]
