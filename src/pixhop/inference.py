@@ -12,6 +12,7 @@ from pixhop.data.dataset import taken
 from pixhop.data.pictures import SLICE_ROWS, Pictures, slice_rows
 from pixhop.errors import PixhopError, require
 from pixhop.model.heads.classifier import Classifier
+from pixhop.model.heads.regressor import Regressor
 from pixhop.model.model import Model
 
 Inputs: TypeAlias = Pictures | Array
@@ -30,8 +31,8 @@ def outputs(
     return _joined(in_slices(partial(function, model), model, inputs, cluster), len(inputs))
 
 
-def decisions(model: Model[Classifier], pixels: Array) -> Array:
-    """`Classifier.decisions` for prepared pictures."""
+def decisions(model: Model[Classifier | Regressor], pixels: Array) -> Array:
+    """The head's `decisions` for prepared pictures."""
     return model.through(model.head.decisions, pixels)
 
 

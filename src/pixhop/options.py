@@ -37,7 +37,7 @@ class Options:
     max_ram: int | None = None
     max_instructions: int | None = None  # for one picture, on a Cortex-M4
     vary: tuple[Variation, ...] | None = None  # what may change without changing the answer; None leaves it to the data
-    unknown: bool = True  # whether a classifier can say that a picture is like none that it was trained on
+    unknown: bool = True  # whether the model can say that a picture is like none that it was trained on
     recall: Recall | None = None
     memory: int | None = None  # bytes that training may add to the process; it never changes the model
     rounds: int | None = None  # these three belong to the paper preset

@@ -46,6 +46,17 @@ def test_saved_pickled_and_refitted_copies_are_the_same(fitted, tmp_path):
         np.testing.assert_array_equal(copy.predict(UNSEEN), fitted.predict(UNSEEN))
 
 
+@needs("cc")
+def test_a_blank_frame_is_unknown_in_python_c_and_onnx(fitted, cli):
+    blanks = np.full((3, 24, 24), [[[0]], [[90]], [[255]]], np.uint8)
+    assert fitted.is_unknown(blanks).all() and fitted.is_unknown(UNSEEN).mean() < 0.05
+    fitted.save("m.pixhop")
+    np.savez("mixed.npz", x=np.vstack([blanks, UNSEEN]))
+    assert cli("predict m.pixhop mixed.npz")[1].splitlines()[0].endswith("\tunknown")
+    for target in "c", "onnx":
+        assert cli(f"export m.pixhop --to {target} -o out.{target} --verify mixed.npz")[0] == 0
+
+
 def test_a_needle_may_move_but_never_turn(fitted):
     ignored = fitted.model_.settings["ignores"]
     assert "shifts" in ignored and not any(word in ignored for word in ("mirror", "flip", "transpos", "rotation"))
@@ -96,8 +107,7 @@ def test_bad_input_is_named(parameters, values, cause):
         PixHopRegressor(**parameters).fit(X[:3], values)
 
 
-@needs("cc")
-def test_from_folders_to_c(cli, tmp_path):
+def test_from_folders_to_an_export(cli, tmp_path):
     for at, (picture, degrees) in enumerate(zip(X, DEGREES, strict=True)):
         (folder := tmp_path / "dials" / f"{round(degrees / 36, 1) % 10:.1f}").mkdir(parents=True, exist_ok=True)
         Image.fromarray(picture).save(folder / f"<i>{at}.png")
@@ -108,7 +118,7 @@ def test_from_folders_to_c(cli, tmp_path):
     trained = json.loads(cli("train dials --task regression --period 10 --preset fast --report r.html --json")[1])
     assert trained["mean_absolute_error"] < 0.1 < trained["constant_error"] and trained["n_test"] == 40
     assert "&lt;i&gt;" in (page := (tmp_path / "r.html").read_text("utf-8")) and "<i>" not in page
-    for line in "evaluate dials.pixhop dials", "export dials.pixhop --to c -o c --verify dials":
+    for line in "evaluate dials.pixhop dials", "export dials.pixhop --to onnx -o m.onnx --verify dials":
         code, out, _ = cli(f"{line} --json")
         assert code == 0 and json.loads(out)["mean_absolute_error"] == pytest.approx(
             trained["mean_absolute_error"], 1e-4

@@ -13,8 +13,9 @@ from pixhop.arrays import Array
 from pixhop.data.values import LARGEST
 from pixhop.errors import require
 from pixhop.estimators.base import PixHopEstimator
+from pixhop.inference import decisions
 from pixhop.model.heads.regressor import differences
-from pixhop.options import Preset, Roi
+from pixhop.options import ChannelOrder, Preset, Roi
 
 
 class PixHopRegressor(RegressorMixin, PixHopEstimator):
@@ -46,6 +47,8 @@ class PixHopRegressor(RegressorMixin, PixHopEstimator):
         max_ram: int | None = None,
         max_instructions: int | None = None,
         vary: str | Sequence[str] | None = None,
+        unknown: bool = True,
+        channel_order: ChannelOrder = "rgb",
         memory: int | None = None,
         client: Any = None,
         n_jobs: int | None = None,
@@ -62,6 +65,8 @@ class PixHopRegressor(RegressorMixin, PixHopEstimator):
         self.max_ram = max_ram
         self.max_instructions = max_instructions
         self.vary = vary
+        self.unknown = unknown
+        self.channel_order = channel_order
         self.memory = memory
         self.client = client
         self.n_jobs = n_jobs
@@ -71,14 +76,19 @@ class PixHopRegressor(RegressorMixin, PixHopEstimator):
         """Pictures with the same entry in `groups`, such as one video's frames, are validated on together."""
         from pixhop.learn.pipeline import train
 
-        options = self._options(task="regression", period=self.period)
+        options = self._options(task="regression", period=self.period, unknown=bool(self.unknown))
         with self._fitting() as cluster:
             values = _checked(self._target(y, cluster))
             self._keep(train(self._split(X, None, groups, cluster, values), (), options, cluster=cluster).model)
         return self
 
     def predict(self, X: Any) -> Array:
+        """Always a number, even for a picture that `is_unknown`."""
         return self._outputs(X)
+
+    def is_unknown(self, X: Any) -> Array:
+        """Whether each picture is unlike any in training, so that its value means nothing."""
+        return self._outputs(X, decisions)["unknown"]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R². With a period, errors and distances from the mean are taken the shorter way round."""

@@ -16,8 +16,8 @@ from pixhop.data.learned import remembered
 from pixhop.data.region import within
 from pixhop.data.splitting import held_out
 from pixhop.errors import import_extra
-from pixhop.learn.filters.pretrained import GivenPlan
 from pixhop.learn.bins import Scale
+from pixhop.learn.filters.pretrained import GivenPlan
 from pixhop.learn.frozen import features_of
 from pixhop.learn.heads.calibration import calibrated
 from pixhop.learn.heads.cascade import History

@@ -23,11 +23,13 @@ class Readings:
     part: str  # what the scored pictures are, such as "test" or "held-out"
     values: Array  # the true ones
     answers: Array
+    unknown: Array  # a mask; these pictures are scored like the rest
 
     @classmethod
     def of(cls, model: Model[Regressor], scored: Split, part: str, cluster: Cluster | None = None) -> Self:
         assert scored.values is not None
-        return cls(model, scored, part, scored.values, inference.outputs(model, scored.inputs, cluster))
+        records = inference.outputs(model, scored.inputs, cluster, inference.decisions)
+        return cls(model, scored, part, scored.values, records["value"], records["unknown"])
 
     @cached_property
     def differences(self) -> Array:
@@ -70,6 +72,7 @@ class Readings:
             "error_95": np.quantile(self.errors, 0.95),
             "largest_error": self.errors.max(),
             "constant_error": self.constant_error,
+            "unknown_share": self.unknown.mean(),
             "period": self.model.head.period,
             "n_test": len(self.errors),
             "scored_on": self.part,
@@ -82,4 +85,5 @@ class Readings:
             f"Mean absolute error {mean:.3g} on {counted(len(self.errors), f'{self.part} picture')}{interval}",
             f"That is {self.share}; the best constant answer is off by {self.constant_error:.3g}",
             f"Half of the errors are within {median:.3g}, 95% are within {most:.3g}, and the largest is {worst:.3g}",
+            *[f"Unknown {percent(self.unknown.mean(), 2)}; the errors count those too"] * bool(self.unknown.any()),
         ]

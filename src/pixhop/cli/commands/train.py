@@ -74,7 +74,7 @@ def command(
         ),
     ] = None,
     unknown: Annotated[
-        bool, typer.Option(help='Let a classifier answer "unknown" for a picture unlike any in training.')
+        bool, typer.Option(help='Let the model answer "unknown" for a picture unlike any in training.')
     ] = True,
     recall: Annotated[
         str | None, typer.Option(metavar="CLASS=SHARE", help="Catch this share of one class, such as defect=0.99.")

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pixhop.arrays import Array
+from pixhop.arrays import Array, Pixels
 from pixhop.cli.output import table
 from pixhop.cli.tasks.base import Facts, Outcome, Task, Training
 from pixhop.cli.tasks.scoring import for_verification, unlearned
 from pixhop.data.dataset import Dataset, Split, class_numbers, some
+from pixhop.data.pictures import Pictures
 from pixhop.data.splitting import Roles, further_folds, roles
 from pixhop.data.values import look_measured
 from pixhop.errors import PixhopError, require

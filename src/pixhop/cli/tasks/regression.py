@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pixhop.arrays import Array
+from pixhop.arrays import Array, Pixels
 from pixhop.cli.tasks.base import Facts, Outcome, Task, Training
 from pixhop.cli.tasks.scoring import for_verification, unlearned
 from pixhop.data.dataset import Dataset, Problem, Split, counted
 from pixhop.data.splitting import Roles, roles
 from pixhop.errors import PixhopError, require
+from pixhop.inference import decisions
 from pixhop.model.heads.regressor import differences
 from pixhop.model.model import Model
 from pixhop.options import Options
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Regress(Task):
-    columns = ("value",)
+    columns = "value", "unknown"
 
     def read(self, load: Callable[..., Dataset], data: list[str], options: Options) -> Dataset:
         return load(*data, values=True)
@@ -59,13 +60,16 @@ class Regress(Task):
         report = partial(_report, name=name, readings=readings, problems=problems)
         return Outcome(readings.summary(), readings.lines(), problems, report)
 
+    def outputs(self, model: Model, pixels: Pixels) -> Array:
+        return decisions(model, pixels)
+
     def answer(self, model: Model, outputs: Array, min_confidence: float) -> Facts:
         if min_confidence:
             raise PixhopError("a regressor gives no confidence, so it takes no --min-confidence")
-        return {"value": float(f"{outputs:.12g}")}
+        return {"value": float(f"{outputs['value']:.12g}"), "unknown": bool(outputs["unknown"])}
 
     def cells(self, answer: Facts) -> tuple[object, ...]:
-        return (f"{answer['value']:g}",)
+        return ("unknown" if answer["unknown"] else f"{answer['value']:g}",)
 
     def verification_split(self, model: Model, data: str, label_column: str | None) -> Split:
         """NaN marks the pictures that are not to be scored."""

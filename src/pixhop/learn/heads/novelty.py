@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from math import ceil, prod
+from typing import TypeVar
 
 import numpy as np
 import scipy.linalg
@@ -20,6 +21,7 @@ from pixhop.learn.quantising import integer_hop
 from pixhop.model import extraction
 from pixhop.model.heads.classifier import Classifier
 from pixhop.model.heads.novelty import BLANK, Grid, Novelty, pooled
+from pixhop.model.heads.regressor import Regressor
 from pixhop.model.model import Model
 from pixhop.model.stages.integer_hop import IntegerHop
 from pixhop.sources.sampling import class_weights, stratified
@@ -55,7 +57,9 @@ def with_novelty(model: Model[Knowing], train: Source, held: Source | None, seed
     rows, known, blanks = map(novelty.rounded, (rows, known, blanks))
     novelty = _fitted(novelty, rows.astype(np.float32), blanks.astype(np.float32), count)
     novelty = _sparing(novelty, known, own.labels)
-    guesses = np.zeros(len(own), int) if isinstance(model.head, Regressor) else own.through(model.head.decisions)["guess"]
+    guesses = (
+        np.zeros(len(own), int) if isinstance(model.head, Regressor) else own.through(model.head.decisions)["guess"]
+    )
     limits = _limits(novelty.distances(known), guesses, np.arange(len(own)) < count, len(novelty.limits))
     return replace(model, head=replace(model.head, novelty=replace(novelty, limits=limits)))
 

@@ -99,7 +99,9 @@ def sample_of(split: Split, seed: int, most: int = settings.PROBE_PICTURES) -> S
     return replace(sample, inputs=sample.inputs.cached())
 
 
-def probe(sample: Split, preparation: Preparation, vary: tuple[Variation, ...] | None, seed: int, grey: bool = True) -> Profile:
+def probe(
+    sample: Split, preparation: Preparation, vary: tuple[Variation, ...] | None, seed: int, grey: bool = True
+) -> Profile:
     """What the user says may `vary` takes the place of what the trials would find. Only `grey` may drop colour."""
     assert sample.labels is not None
     labels, size = sample.labels, shrunk(*preparation.shape[:2], _LONGEST_STRIDE)

@@ -11,8 +11,8 @@ from pixhop.learn.augmentation import Distortion
 from pixhop.learn.bins import Bins, Scale
 from pixhop.learn.filters.layerwise import LayerwisePlan
 from pixhop.learn.filters.training import Layer
-from pixhop.learn.presets import settings
 from pixhop.learn.heads.regression import RegressionPlan
+from pixhop.learn.presets import settings
 from pixhop.learn.presets.budget import Budget
 from pixhop.learn.presets.invariance import error_ratios
 from pixhop.learn.presets.presets import preset_recipe

@@ -7,6 +7,7 @@ import numpy as np
 from pixhop.arrays import Array, Integers, Pixels
 from pixhop.errors import require
 from pixhop.model.heads.linear import MAX_SCORE, IntegerAffine
+from pixhop.model.heads.novelty import Novelty
 from pixhop.model.parts import Cost, Head
 
 BIN_STEPS = 256  # positions from one bin to the next
@@ -30,9 +31,17 @@ class Regressor(Head):
     origin: float
     step: float
     period: float | None = None  # if there is one, the first bin follows the last
+    novelty: Novelty | None = None
 
     def __call__(self, features: Pixels) -> Array:
         return self.origin + self.step * self.positions(features)
+
+    def decisions(self, features: Pixels) -> Array:
+        """A record for each picture: its `value`, and whether it is `unknown`."""
+        records = np.empty(len(features), [("value", float), ("unknown", bool)])
+        records["value"] = self(features)
+        records["unknown"] = self.novelty(features) > self.novelty.limits[0] if self.novelty else False
+        return records
 
     def positions(self, features: Pixels) -> Integers:
         return positions(self.scores(features), self.reach, bool(self.period)).clip(*self.bounds)
@@ -52,9 +61,11 @@ class Regressor(Head):
         require(-MAX_SCORE <= self.bounds[0] <= self.bounds[1] <= MAX_SCORE, "its bounds are wrong")
         require(self.step > 0 and max(map(abs, (self.origin, *self.span))) < 1e37, "its scale is wrong")
         require(self.period is None or (self.period > 0 and self.bins > 1), "its period is wrong")
+        if self.novelty:
+            self.novelty.check(width, classes=1, integer=True)
 
     def costs(self) -> list[Cost]:
-        return [self.scores.cost("linear")]
+        return [self.scores.cost("linear"), *([self.novelty.cost()] if self.novelty else [])]
 
 
 def positions(scores: Integers, reach: int, circular: bool) -> Integers:
