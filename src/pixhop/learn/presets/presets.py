@@ -30,13 +30,14 @@ def preset_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -
 
 
 def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> Recipe:
-    preset, count, pictures = settings.PRESETS[options.preset], len(split), split.inputs
+    regression, count, pictures = options.task == "regression", len(split), split.inputs
+    preset = (settings.REGRESSION_PRESETS if regression else settings.PRESETS)[options.preset]
     height, width = options.size or working_size(pictures.shape[0], pictures.shape[1], preset.side)
     preparation = pictures.preparation(height, width, options.crop)
     preparation.check()
     sample = sample_of(split, options.seed, preset.probe_pictures)
     # A trial reads most needles better in grey, but those that vanish there cost a regressor more than the rest gain.
-    profile = probe(sample, preparation, options.vary, options.seed, grey=options.task != "regression")
+    profile = probe(sample, preparation, options.vary, options.seed, grey=not regression)
     preparation, mirrored = replace(preparation, channels=profile.channels), profile.mirrored
 
     if profile.rotation:
@@ -48,7 +49,8 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
         preparation, architecture = best_design(
             budget, Design(preparation, architecture), options, profile, trial, classes
         )
-    hops = layers(architecture, preparation.shape, settings.samples(count, profile.error, preset.effort))
+    samples = settings.samples(count, profile.error, preset.effort) * (preset.few_effort if count < settings.FEW else 1)
+    hops = layers(architecture, preparation.shape, samples)
     few = sample.inputs.take(slice(None, None, len(sample) // light.PICTURES + 1)).prepared(preparation)
 
     head = LinearPlan(

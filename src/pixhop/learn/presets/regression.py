@@ -12,7 +12,6 @@ from pixhop.learn.bins import Bins, Scale
 from pixhop.learn.filters.layerwise import LayerwisePlan
 from pixhop.learn.filters.training import Layer
 from pixhop.learn.heads.regression import RegressionPlan
-from pixhop.learn.presets import settings
 from pixhop.learn.presets.budget import Budget
 from pixhop.learn.presets.invariance import error_ratios
 from pixhop.learn.presets.presets import preset_recipe
@@ -25,7 +24,6 @@ _HEAD_BINS = Bins(24, 1.2, margin=3), Bins(12, 1, margin=2), Bins(6, 0.8, margin
 _PROBE_CLASSES = 8  # ranges of the value, with as many pictures each
 _EVERY_POSITION = 1024  # a sample of the windows misses a thin needle, which doubles the error
 _WHITENING = 0.3  # at the most; a needle is an outline, and fuller whitening only raises the noise
-_EFFORT = {"default": 1.5}  # times the classifier's steps
 _SHIFT, _ZOOM = 0.1, 0.15
 _HARM = 1.1  # the ratio of errors from which a distortion counts as changing the value
 _CLEAR_HARM = 1.5  # and from which it overrules the user
@@ -47,9 +45,9 @@ def regression_recipe(options: Options, split: Split, scale: Scale) -> Recipe:
 
 def _changed(recipe: Recipe, head: RegressionPlan, sample: Split, options: Options) -> Recipe:
     distortion, moves = _safe_distortion(recipe, sample, head, options)
-    stages, effort = recipe.stages, _EFFORT.get(options.preset, 1)
+    stages = recipe.stages
     if isinstance(stages, LayerwisePlan):
-        layers = tuple(_for_regression(layer, effort) for layer in stages.layers)
+        layers = tuple(map(_for_regression, stages.layers))
         stages = replace(stages, layers=layers, targets=_HOP_BINS.targets(bool(head.scale.period)))
     ignores = [each for each in (str(recipe.findings["ignores"]), *moves) if each != "nothing"]
     return replace(
@@ -62,11 +60,8 @@ def _changed(recipe: Recipe, head: RegressionPlan, sample: Split, options: Optio
     )
 
 
-def _for_regression(layer: Layer, effort: float) -> Layer:
-    steps = round(effort * layer.steps)
-    rate, head_rate = settings.learning_rates(steps)
-    whitening = min(layer.whitening, _WHITENING)
-    return replace(layer, positions=_EVERY_POSITION, whitening=whitening, steps=steps, rate=rate, head_rate=head_rate)
+def _for_regression(layer: Layer) -> Layer:
+    return replace(layer, positions=_EVERY_POSITION, whitening=min(layer.whitening, _WHITENING))
 
 
 def _safe_distortion(

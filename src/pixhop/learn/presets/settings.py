@@ -47,6 +47,7 @@ class Preset:
     many: Architecture  # finer grids, which many pictures can fill
     side: int = 64  # of the working size, at the most; it costs little, as the first hop then takes a stride
     effort: float = 1  # times the default's samples; few pictures get only its square root
+    few_effort: float = 1  # a further factor, for few pictures alone
     rows: int = 18_000  # distorted copies fill the training set up to this
     copies: int = 15  # but no picture gets more than these
     probe_pictures: int = PROBE_PICTURES
@@ -89,6 +90,12 @@ PRESETS = {
         copies=23,
         steps=8,
     ),
+}
+
+# A value is only as exact as the places that the hops pass on, and goes on gaining where a class is long since right.
+_EXACT = Architecture(filters=(96, 128, 256), projected=(24, 48), cells=(1, 2, 2), head_cells=_COARSE)
+REGRESSION_PRESETS = PRESETS | {
+    "default": replace(_DEFAULT, few=_EXACT, many=_EXACT, effort=1.5, few_effort=2, rows=32_000, copies=23)
 }
 
 
