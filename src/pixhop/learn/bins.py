@@ -1,7 +1,7 @@
 """Values as the learners see them: as labels on a fine scale, and as soft targets over a few bins."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -41,7 +41,8 @@ class Scale:
         )
 
 
-class Bins(NamedTuple):
+@dataclass(frozen=True)
+class Bins:
     """Evenly spaced over a Scale. A value's target is a Gaussian bump over them (Imani and White, 2018)."""
 
     count: int  # within the range
