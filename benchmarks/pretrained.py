@@ -111,7 +111,10 @@ def unlabelled(data):
         atlas = Atlas.of(pictures, 100, seed, pretrained=True)
         rows = atlas.worth_naming()
         scores.append((agreement(labels, clusters)["nmi"], atlas.spread(rows, labels[rows]).labels == labels))
-    return {name: " ".join(map(percent, each)) for name, each in zip(("NMI", "labelled"), zip(*scores, strict=True), strict=True)}
+    return {
+        name: " ".join(map(percent, each))
+        for name, each in zip(("NMI", "labelled"), zip(*scores, strict=True), strict=True)
+    }
 
 
 PARTS = {race: PEER_SIDES, features: PEER_SIDES, sizes: SETS, chip: ["flowers"], unlabelled: PEER_SIDES}

@@ -386,3 +386,13 @@ def test_quick_commands_leave_heavy_libraries_alone(model, arguments, heavy):
     script = "import sys; from pixhop.cli.app import run; code = run(sys.argv[1:]); print(*sys.modules); sys.exit(code)"
     done = subprocess.run([sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True)
     assert not heavy & set(done.stdout.splitlines()[-1].split())
+
+
+@pytest.mark.parametrize(
+    ("channels", "options", "suggested"), [(3, [], True), (1, [], False), (3, ["--preset", "tiny"], False)]
+)
+def test_a_poor_score_on_colour_pictures_suggests_pretrained(cli, trainings, channels, options, suggested):
+    pictures = np.random.default_rng(0).integers(256, size=(90, 32, 32, channels), dtype=np.uint8)
+    np.savez("data.npz", x_train=pictures, y_train=np.arange(90) % 3)
+    outcome = cli("train", "data.npz", *options)
+    assert outcome.code == 0 and ("--pretrained" in outcome.out) == suggested

@@ -128,17 +128,13 @@ class Classify(Task):
 
 
 def _advice(options: Options, model: Model, pictures: Pictures, accuracy: float) -> list[str]:
-    if options.pretrained:
-        unused = "weights" not in model.settings
-        return [
-            "The pretrained network did not fit or did not validate best, so the model has hops of its own"
-        ] * unused
+    if options.pretrained and "weights" not in model.settings:
+        return ["The pretrained network did not fit or did not validate best, so the model has hops of its own"]
     photographs = pictures.shape[2] == 3 and min(pictures.shape[:2]) >= _LEAST_PHOTOGRAPH
-    roomy = options.preset not in ("tiny", "paper") and not (
-        options.max_flash or options.max_ram or options.max_instructions
-    )
-    suggestion = "If these are everyday photographs, --pretrained is likely to do better (it downloads 15 MB once)"
-    return [suggestion] * (photographs and roomy and accuracy < _POOR)
+    limited = options.preset in ("tiny", "paper") or options.max_flash or options.max_ram or options.max_instructions
+    if photographs and accuracy < _POOR and not (options.pretrained or limited):
+        return ["If these are everyday photographs, --pretrained is likely to do better (it downloads 15 MB once)"]
+    return []
 
 
 def _listed(dataset: Dataset) -> str:

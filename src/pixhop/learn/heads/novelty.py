@@ -35,6 +35,7 @@ _MOST_INPUTS = 128  # more catch no more
 _ROWS_AN_INPUT, _FEW_INPUTS = 5, 24  # with fewer rows, the Gaussian learns its outliers by heart and hides the tail
 _FIXED_BYTES, _GRID_BYTES = 224, 28  # of its C, as export/heads/novelty.py counts them, with room for padding
 _SAMPLE_ROWS, _BLANKS = 3000, 192
+_FEW_BLANKS = 48  # for a pretrained network, whose frames are far more work
 _FALSE_ALARMS = 0.0025  # what the limit aims at. The estimate is rough, and 1% must hold on a few hundred pictures.
 _STEPS = 4  # that the integers have for a standard deviation
 _LEAST_VARIANCE = 0.3  # of an input in any direction, or rounding the weights to bytes would drown that direction
@@ -200,11 +201,12 @@ def _sparing(novelty: Novelty, own: Pixels, labels: Integers) -> Novelty:
 
 
 def _blank_features(model: Model, seed: int) -> Array:
-    def features(number: int) -> Array:
-        frame = _blank_frame(model.input_shape, np.random.default_rng([seed, number]))
-        return extraction.features(model.stages, frame[None])
+    def features(span: slice) -> Array:
+        randoms = (np.random.default_rng([seed, number]) for number in range(span.start, span.stop))
+        return extraction.features(model.stages, np.stack([_blank_frame(model.input_shape, each) for each in randoms]))
 
-    return np.vstack(list(threads.each(features, range(_BLANKS))))
+    count = _FEW_BLANKS if "weights" in model.settings else _BLANKS
+    return np.vstack(list(threads.each(features, threads.spans(count, 8))))
 
 
 def _blank_frame(shape: tuple[int, ...], random: np.random.Generator) -> Pixels:
