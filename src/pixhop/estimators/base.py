@@ -25,14 +25,14 @@ from pixhop.estimators.parameters import remembered, seed_of, size_of, with_imag
 from pixhop.export.names import DEFAULT_NAME, Target
 from pixhop.model import file
 from pixhop.model.model import Model
-from pixhop.options import ChannelOrder, Options, Preset, Roi, roi_of, variations
+from pixhop.options import ChannelOrder, Options, Preset, Pretrained, Roi, roi_of, variations
 
 
 class PixHopEstimator(BaseEstimator):
     """A subclass names these parameters in its own `__init__`, where scikit-learn looks for them."""
 
     preset: Preset
-    pretrained: bool | str | os.PathLike[str] = False
+    pretrained: Pretrained = False
     size: int | tuple[int, int] | None
     crop: bool
     roi: Roi | None = None

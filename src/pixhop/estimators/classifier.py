@@ -1,6 +1,5 @@
 """The classifier, as scikit-learn expects one."""
 
-import os
 import warnings
 from collections.abc import Sequence
 from typing import Any, Self
@@ -16,7 +15,7 @@ from pixhop.inference import decisions
 from pixhop.learn.heads.operating_point import too_few
 from pixhop.model.heads.classifier import Classifier
 from pixhop.model.model import Model
-from pixhop.options import ChannelOrder, LntKind, PaperSet, Preset, Recall, Roi, recall_of
+from pixhop.options import ChannelOrder, LntKind, PaperSet, Preset, Pretrained, Recall, Roi, recall_of
 
 
 class PixHopClassifier(ClassifierMixin, TransformerMixin, PixHopEstimator):
@@ -73,7 +72,7 @@ class PixHopClassifier(ClassifierMixin, TransformerMixin, PixHopEstimator):
         self,
         preset: Preset = "default",
         *,
-        pretrained: bool | str | os.PathLike[str] = False,
+        pretrained: Pretrained = False,
         size: int | tuple[int, int] | None = None,
         crop: bool = False,
         roi: Roi | None = None,

@@ -1,6 +1,5 @@
 """The regressor, as scikit-learn expects one."""
 
-import os
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -15,7 +14,7 @@ from pixhop.errors import require
 from pixhop.estimators.base import PixHopEstimator
 from pixhop.inference import decisions
 from pixhop.model.heads.regressor import differences
-from pixhop.options import ChannelOrder, Preset, Roi
+from pixhop.options import ChannelOrder, Preset, Pretrained, Roi
 
 
 class PixHopRegressor(RegressorMixin, PixHopEstimator):
@@ -38,7 +37,7 @@ class PixHopRegressor(RegressorMixin, PixHopEstimator):
         preset: Preset = "default",
         *,
         period: float | None = None,
-        pretrained: bool | str | os.PathLike[str] = False,
+        pretrained: Pretrained = False,
         size: int | tuple[int, int] | None = None,
         crop: bool = False,
         roi: Roi | None = None,
