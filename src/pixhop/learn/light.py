@@ -25,5 +25,5 @@ def fit_normaliser(pixels: Pixels, ignores: Ignored) -> Normaliser:
     relative = pixels / levels
     low, high = np.quantile(relative.ravel()[:: relative.size // 200_000 | 1], [_CLIPPED, 1 - _CLIPPED])
     # At most one step for one of the pixels', which leaves room for a rare spot in pictures that are nearly flat.
-    gain = int(np.clip(LARGEST / (high - low + 1e-9), 1, max(np.median(levels), LARGEST)))
+    gain = int(np.clip(LARGEST / (high - low + 1e-9), 1, max(float(np.median(levels)), LARGEST)))
     return Normaliser(ignores=ignores, gain=gain, offset=max(round(gain * (low + high) / 2 - LARGEST / 2), 0))

@@ -4,6 +4,7 @@ Each channel gets its own scale, which folds into the weights that read it. A co
 maps that it will really get, and its bias makes up for the rounding of its weights (Nagel et al., 2019).
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -63,7 +64,7 @@ def pretrained_stages(
     step = np.median(levels_of(pixels, ignores), axis=0).ravel() / normaliser.gain
     zero = MEAN / step - normaliser.offset
     fill = int(np.clip(np.rint(zero.mean()), 0, LARGEST))
-    made = [_Maps(normaliser([pixels]), np.float32(step / DEVIATION), np.float32(zero), fill)]
+    made = [_Maps(normaliser([pixels]), (step / DEVIATION).astype(np.float32), zero.astype(np.float32), fill)]
     stages: list[Stage] = [normaliser]
     convolutions = network.convolutions
     for convolution, following in zip(convolutions, (*convolutions[1:], None), strict=True):
@@ -124,7 +125,7 @@ def _some_windows(convolution: Convolution, given: _Maps) -> tuple[Floats, tuple
     window, stride = convolution.window, convolution.stride
     maps = padded(given.values, window // 2, given.fill) if window > 1 else given.values
     every = sliding_window_view(maps, (window, window), axis=(1, 2))[:, ::stride, ::stride].transpose(0, 1, 2, 4, 5, 3)
-    count = np.prod(every.shape[:3])
+    count = math.prod(every.shape[:3])
     places = np.unravel_index(np.random.default_rng(0).choice(count, min(count, _WINDOWS), False), every.shape[:3])
     shape = (window * window, maps.shape[3]) if convolution.depthwise else (window * window * maps.shape[3],)
     return every[places].reshape(-1, *shape).astype(np.float32), places

@@ -60,7 +60,8 @@ def propose(options: Options, split: Split, classes: tuple[Scalar, ...]) -> Prop
     better = [trial for trial in trials if clearly_lower(trial.losses, trials[0].losses, errors=1)]
     best = min(better, key=lambda trial: trial.losses.mean(), default=trials[0])
     recipe = _recipe(best, profile, options, len(split))
-    findings = {"ignores": profile.in_words(), "cut": network.names[len(best.stages) - 2], "weights": network.origin}
+    cut = network.names[len(best.stages) - 2]
+    findings: dict[str, Scalar] = {"ignores": profile.in_words(), "cut": cut, "weights": network.origin}
     trusted = profile.channels == 3 and min(layouts) > _TRUSTED * best.losses.mean()  # it learned from colour
     return Proposal(replace(recipe, findings=findings), trusted)
 

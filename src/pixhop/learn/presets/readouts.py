@@ -33,7 +33,7 @@ def _whole(*names: str) -> dict[str, int]:
 # The last features are noisier than those in the middle, so they need twice the penalty.
 OBJECTS = Readout(_whole("2.5.wide", "3.0.wide", "3.2.wide", "4.0"), 0.25)
 # These add up to a point. The head's work on them is small only beside the network's on large pictures.
-MORE_OBJECTS = Readout(OBJECTS.cells | _whole("1.0", "3.0.pw_exp", "3.4.wide"), 0.25)
+MORE_OBJECTS = Readout({**OBJECTS.cells, **_whole("1.0", "3.0.pw_exp", "3.4.wide")}, 0.25)
 TEXTURES = Readout(_whole("1.0", "2.2.wide", "2.5.wide", "3.0.pw_exp", "3.0.wide"))
 LAYOUT = Readout({"blocks.2.2.wide": 3, "blocks.2.5.wide": 1})  # keeps where things are
 
