@@ -27,7 +27,7 @@ _EVERY_POSITION = 1024  # a sample of the windows misses a thin needle, which do
 _WHITENING = 0.3  # at the most; a needle is an outline, and fuller whitening only raises the noise
 _SHIFT, _ZOOM = 0.1, 0.15
 _HARM = 1.1  # the ratio of errors from which a distortion counts as changing the value
-_CLEAR_HARM = 1.5  # and from which it overrules the user
+_CLEAR_HARM = 1.25  # and from which it overrules the user, unless the value runs round and so is likely an angle
 
 
 def regression_recipe(options: Options, split: Split, scale: Scale) -> Recipe:
@@ -84,7 +84,7 @@ def _safe_distortion(
     ratios = {name: ratio for name, ratio in zip(tried, found, strict=True) if ratio is not None}
     for name in claims:
         cause = f"{name} changes the value of these pictures, so it cannot be among what may vary"
-        require(ratios.get(name, 0) < _CLEAR_HARM, cause)
+        require(ratios.get(name, 0) < (_HARM if head.scale.period else _CLEAR_HARM), cause)
     down, across, zoom = safe = [ratios.get(name, math.inf) < _HARM for name in moves]
     distortion = replace(recipe.distortion, bend=0, shift=(_SHIFT * down, _SHIFT * across), zoom=_ZOOM * zoom)
     return distortion, [name for name, kept in zip(moves, safe, strict=True) if kept and recipe.copies]
