@@ -1,5 +1,6 @@
 """Builds and runs exported C, on bare Cortex-M cores under QEMU too. The tests and the benchmark share it."""
 
+import re
 import shutil
 import subprocess
 import zlib
@@ -83,7 +84,8 @@ def on_cortex(folder, build, compiler=CORTEX_M4):
     bare = ("-nostartfiles", "--specs=nano.specs", "-T", BOARD / "board.ld")
     run(*compiler, *bare, *objects, "-lm", "-o", build / "alone.elf")
     program = (BOARD / "board.c", folder / "selftest.c", *objects)
-    run(*compiler, *bare, "-I", folder, *program, "-lm", "-o", build / "board.elf")
+    entry = re.search(r"int (model_\w+)\(const model_frame", (folder / "model.h").read_text())[1]
+    run(*compiler, *bare, f"-DENTRY={entry}", "-I", folder, *program, "-lm", "-o", build / "board.elf")
     printed = run(
         "qemu-system-arm", "-M", "mps2-an386", "-display", "none", "-icount", "shift=0", "-kernel", build / "board.elf",
         "-chardev", "stdio,id=out", "-semihosting-config", "enable=on,chardev=out",

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from pixhop.estimators.autoencoder import AutoEncoder
     from pixhop.estimators.classifier import PixHopClassifier
     from pixhop.estimators.clusterer import ImageClusterer
+    from pixhop.estimators.detector import PixHopDetector
     from pixhop.estimators.dft import DFT
     from pixhop.estimators.hog import HOG
     from pixhop.estimators.lnt import LNT
@@ -30,6 +31,7 @@ __all__ = [
     "AutoEncoder",
     "ImageClusterer",
     "PixHopClassifier",
+    "PixHopDetector",
     "PixHopRegressor",
     "PixelHop",
     "PixhopError",
@@ -47,6 +49,7 @@ _HOMES = {
     "ImageClusterer": "clusterer",
     "LNT": "lnt",
     "PixHopClassifier": "classifier",
+    "PixHopDetector": "detector",
     "PixHopRegressor": "regressor",
     "PixelHop": "pixelhop",
     "RFT": "rft",

@@ -40,6 +40,7 @@ class Options:
     unknown: bool = True  # whether the model can say that a picture is like none that it was trained on
     recall: Recall | None = None
     memory: int | None = None  # bytes that training may add to the process; it never changes the model
+    false_alarm_rate: float | None = None  # the share of good pictures that a detector may flag
     rounds: int | None = None  # these three belong to the paper preset
     lnt: LntKind | None = None
     paper_set: PaperSet | None = None  # whose settings to take from the paper's tables
@@ -72,6 +73,9 @@ class Options:
         require(not self.recall or 0 < self.recall[1] < 1, _RECALL)
         require(not self.recall or self.task in (None, "classify"), "only a classifier takes a recall")
         check_roi(self.roi)
+        if (rate := self.false_alarm_rate) is not None:
+            require(self.task == "anomaly", "false_alarm_rate needs task anomaly")
+            require(0 < rate <= 0.5, f"false_alarm_rate is a share above 0 and up to 0.5, such as 0.01, not {rate}")
 
 
 def check_roi(roi: Roi | None) -> None:

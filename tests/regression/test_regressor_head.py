@@ -81,7 +81,7 @@ def test_onnx_of_a_model_from_its_file(kind, tmp_path):
 @pytest.mark.parametrize(("kind", "core"), [("dial", CORTEX_M4), ("level", CORTEX_M0)])
 def test_a_cortex_passes_the_self_test_within_the_stated_memory(kind, core, tmp_path):
     folder, stated = exported(regressor_of(kind), tmp_path / "c"), footprint(regressor_of(kind))
-    real = on_cortex(folder, tmp_path, (*core, "-Dmodel_classify=model_measure"))
+    real = on_cortex(folder, tmp_path, core)
     assert real.selftest_failures == 0
     assert real.flash_bytes <= stated.flash_bytes and real.ram_bytes <= stated.ram_bytes
 

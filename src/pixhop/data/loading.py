@@ -11,7 +11,7 @@ import numpy as np
 from pixhop.arrays import Array
 from pixhop.dask_cluster import Cluster
 from pixhop.data import layouts, limits, overlaps
-from pixhop.data.dataset import Dataset, Label, Problem, Split, counted, matched, some, split_of, taken
+from pixhop.data.dataset import Dataset, Label, Problem, Split, class_numbers, counted, matched, some, split_of, taken
 from pixhop.data.joining import joined, respelled
 from pixhop.data.listed import ListedPictures
 from pixhop.data.pictures import KEPT_BYTES, Pictures
@@ -31,6 +31,7 @@ def load_dataset(
     label_column: str | None = None,
     tables: bool = False,
     every_row: bool = False,
+    open_classes: Label = None,
     values: bool = False,
     kept_bytes: int = KEPT_BYTES,
     cluster: Cluster | None = None,
@@ -38,6 +39,7 @@ def load_dataset(
     """Read DATA, and join `more` to it. `test` takes the place of its test split. With `tables`, a table will do.
 
     Training rows without a label are left out. With `every_row` they stay, and the labels of the others go.
+    With `open_classes`, other splits may add classes, and training data without labels is all of this class.
     With `values`, the labels are numbers for regression, and there are no classes.
     About `kept_bytes` of decoded pictures stay in memory, so that a small set is decoded only once.
     """
@@ -53,6 +55,8 @@ def load_dataset(
     parts, problems = dict(contents.parts), contents.problems
     if every_row and None in (parts["train"].labels or ()):
         parts["train"] = parts["train"]._replace(labels=None)
+    if open_classes and not _is_labelled(parts["train"]):
+        parts["train"] = parts["train"]._replace(labels=[open_classes] * len(parts["train"].inputs))
     if test is not None:
         parts["test"] = _scored(
             replace(request, spec=os.fspath(test), classes=_classes(parts["train"], contents, spec)), problems
@@ -69,6 +73,7 @@ def load_dataset(
         split, own = _split(
             part if labelled else part._replace(labels=None), contents, where, problems, None, kept_bytes // 4, cluster
         )
+        classes = _extended(classes, own) if open_classes else classes
         splits[name] = _matched(split, own, classes, where, problems) if classes else split
     problems += overlaps.found(splits, classes, pattern, cluster)
     return Dataset(name=contents.name or stem(request.spec), classes=classes, problems=problems, **splits)
@@ -80,18 +85,23 @@ class Scored(NamedTuple):
     split: Split
     train: Split | None
     problems: list[Problem]
+    classes: tuple[Label, ...]  # that the labels count through
 
 
-def load_scored(spec: Spec, classes: Sequence[Label] | None, label_column: str | None, with_train: bool) -> Scored:
+def load_scored(
+    spec: Spec, classes: Sequence[Label] | None, label_column: str | None, with_train: bool, open_classes: bool = False
+) -> Scored:
     """The part of DATA that a model with these classes is scored on, or with None a regressor.
 
-    Only `with_train` decodes its training split.
+    Only `with_train` decodes its training split. With `open_classes`, its other classes follow these.
     """
     request = Request(os.fspath(spec), label_column, classes=classes or (), values=classes is None)
     contents = _read(request)
     labelled = {name: contents.parts[name] for name in SPLITS if _is_labelled(contents.parts.get(name))}
     require(labelled, f"{spec}: the pictures have no labels to score against: put each class in a folder")
     problems, chosen = contents.problems, list(labelled)[-1]
+    if open_classes:
+        classes = _extended(request.classes, _classes(labelled[chosen], contents, spec))
     if skipped := tuple(f"the {name} split of {spec}" for name in contents.parts if name not in labelled):
         problems.append(Problem("unlabelled", "left out a split without labels", skipped))
 
@@ -105,9 +115,9 @@ def load_scored(spec: Spec, classes: Sequence[Label] | None, label_column: str |
     splits = {chosen: read(chosen, problems)}
     require(splits[chosen], f"{spec}: none of its classes is one of the model's, which pixhop inspect lists")
     train = read("train", []) if with_train and chosen != "train" and "train" in labelled else None
-    problems += overlaps.found({"train": train, **splits} if train else splits, request.classes, None)
+    problems += overlaps.found({"train": train, **splits} if train else splits, classes or (), None)
     part = "labelled" if chosen == "train" else chosen
-    return Scored(contents.name or stem(request.spec), part, splits[chosen], train, problems)
+    return Scored(contents.name or stem(request.spec), part, splits[chosen], train, problems, tuple(classes or ()))
 
 
 def _read(request: Request) -> Contents:
@@ -202,6 +212,10 @@ def _without(part: Part, rows: list[int]) -> Part:
     labels = part.labels and [part.labels[row] for row in kept.tolist()]
     guessed = part.guessed and [part.guessed[row] for row in kept.tolist()]
     return Part(taken(part.inputs, kept), labels, guessed=guessed)
+
+
+def _extended(known: Sequence[Label], own: Sequence[Label]) -> tuple[Label, ...]:
+    return *known, *(name for name, number in zip(own, class_numbers(own, known), strict=True) if number < 0)
 
 
 def _matched(split: Split, own: Sequence[Label], known: Sequence[Label], where: str, problems: list[Problem]) -> Split:

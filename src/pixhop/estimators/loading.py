@@ -5,13 +5,18 @@ from typing import Any
 
 from pixhop.estimators.base import PixHopEstimator
 from pixhop.estimators.classifier import PixHopClassifier
+from pixhop.estimators.detector import PixHopDetector
 from pixhop.estimators.parameters import remembered
 from pixhop.estimators.regressor import PixHopRegressor
 from pixhop.model.file import load_model
 from pixhop.model.model import Model
 from pixhop.reduce.inputs import code_width
 
-_ESTIMATORS: dict[str, type[PixHopEstimator]] = {"classifier": PixHopClassifier, "regressor": PixHopRegressor}
+_ESTIMATORS: dict[str, type[PixHopEstimator]] = {
+    "classifier": PixHopClassifier,
+    "detector": PixHopDetector,
+    "regressor": PixHopRegressor,
+}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

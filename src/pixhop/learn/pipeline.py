@@ -72,7 +72,7 @@ def train(
     """
     split, validation = within(split, options.roi), validation and within(validation, options.roi)
     rest, aside = set_aside(split, classes, options.recall, options.seed)
-    with threads.serial_blas(), _kind_of_source(options, cluster) as kind:
+    with threads.serial_blas(), kind_of_source(options, cluster) as kind:
         if options.preset == "paper":
             recipe = paper_recipe(options, rest.inputs)
         elif rest.values is not None:
@@ -84,16 +84,22 @@ def train(
         model, history = follow(replace(recipe, unknown=options.unknown), rest, validation, classes, options.seed, kind)
     if options.recall:
         model = with_recall(model, aside, options.recall)
+    return Trained(described(model, options, split, validation), history)
+
+
+def described(model: Model, options: Options, *learned: Split | None) -> Model:
+    """The model with its region of interest, a record of how it was made, and the pictures that it learned from."""
     model = replace(model, preparation=model.preparation and replace(model.preparation, roi=options.roi))
     remembered_options = "preset", "seed", "period", "rounds", "lnt", "max_flash", "max_ram", "max_instructions"
     asked = {name: getattr(options, name) for name in remembered_options}
     asked["vary"] = None if options.vary is None else ",".join(options.vary) or "nothing"
+    asked["false_alarm_rate"] = options.false_alarm_rate
     asked["pretrained"] = bool(options.pretrained) or None
     asked["unknown"] = None if options.unknown else False
     asked["recall"] = options.recall and "=".join(map(str, options.recall))
     asked["size"] = options.size and "x".join(map(str, options.size))
     settings = {name: value for name, value in asked.items() if value is not None} | model.settings
-    return Trained(replace(model, settings=settings, learned=remembered(split, validation)), history)
+    return replace(model, settings=settings, learned=remembered(*learned))
 
 
 def import_libraries(options: Options) -> None:
@@ -151,7 +157,7 @@ def _held_out_loss(classes: tuple[Scalar, ...], seed: int, extracted: _Extracted
 
 
 @contextmanager
-def _kind_of_source(options: Options, cluster: Cluster | None) -> Iterator[SourceKind]:
+def kind_of_source(options: Options, cluster: Cluster | None) -> Iterator[SourceKind]:
     """All that differs between training in memory, past memory and on a cluster."""
     if cluster:
         yield partial(ShardedSource, cluster=cluster)

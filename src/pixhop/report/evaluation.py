@@ -50,7 +50,7 @@ class Evaluation:
 
     @property
     def interval(self) -> tuple[float, float]:
-        return _interval(self.right, self.groups)
+        return share_interval(self.right, self.groups)
 
     @property
     def unknown_share(self) -> float:
@@ -81,7 +81,7 @@ class Evaluation:
                 name=name,
                 pictures=len(rows),
                 recall=hit / len(rows) if len(rows) else None,
-                interval=_interval(right[rows], self.groups[rows]) if len(rows) else None,
+                interval=share_interval(right[rows], self.groups[rows]) if len(rows) else None,
                 precision=hit / answers if answers else None,
                 taken_for=self.classes[wrong.argmax()] if wrong.any() else None,
             )
@@ -116,7 +116,7 @@ def _columns(records: Array) -> tuple[Array, ...]:
     return answers, probabilities[chosen], runners_up, probabilities.argmax(axis=1), records["unknown"].copy()
 
 
-def _interval(right: Array, groups: Integers) -> tuple[float, float]:
+def share_interval(right: Array, groups: Integers) -> tuple[float, float]:
     """Wilson's 95% interval, which stays sound for few pictures and near 100%.
 
     Ten frames of a clip say no more than one, so the count is Kish's effective number of groups.

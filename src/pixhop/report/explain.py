@@ -46,16 +46,22 @@ def heat_map(model: Model, picture: Pixels) -> Array:
     return occlusion(model, picture, blank, answer, runner_up)
 
 
-def overlay(picture: Pixels, heat: Array) -> Pixels:
-    """The picture in dim grey, tinted orange where the heat is positive and blue where it is negative."""
-    strength = np.abs(heat[..., None]) / (np.abs(heat).max() or 1) * 0.8
+def overlay(picture: Pixels, heat: Array, full: float | None = None) -> Pixels:
+    """The picture in dim grey, tinted orange where the heat is positive and blue where it is negative.
+
+    The tint is strongest at a heat of `full`, or else at the largest.
+    """
+    strength = np.abs(heat[..., None]) / (full or np.abs(heat).max() or 1) * 0.8
     grey = picture.mean(axis=2, keepdims=True) * 0.7 + 30
     return (grey * (1 - strength) + np.where(heat[..., None] > 0, _FOR, _AGAINST) * strength).astype(np.uint8)
 
 
 def write_explanation(path: Path, model: Model, picture: Pixels) -> None:
     """A PNG of the picture as the model sees it, beside its heat map."""
-    explained = overlay(picture, heat_map(model, picture))
+    write_pair(path, picture, overlay(picture, heat_map(model, picture)))
+
+
+def write_pair(path: Path, picture: Pixels, explained: Pixels) -> None:
     pair = Image.fromarray(np.hstack([np.broadcast_to(picture, explained.shape), explained]))
     zoom = max(1, _SHOWN_SIDE // max(picture.shape[:2]))
     with replacing(path) as file:

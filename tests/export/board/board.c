@@ -1,5 +1,5 @@
 /* A whole firmware with no operating system and no heap. It prints the size of the work buffer, the stack that
-   model_classify used, the self-test's failures, and the timer's ticks for two frames. */
+   the model's ENTRY used, the self-test's failures, and the timer's ticks for two frames. */
 #include <string.h>
 
 #include "model.h"
@@ -36,7 +36,7 @@ __attribute__((noinline)) static uint32_t ticks_for(const model_frame *frame)
         top[-word] = 0xDEADBEEF;
     TIMER[1] = TIMER[2] = UINT32_MAX;
     TIMER[0] = 1;
-    model_classify(frame, &work);
+    ENTRY(frame, &work);
     const uint32_t ticks = UINT32_MAX - TIMER[1];
     uint32_t words = PAINTED_WORDS;
     while (*(top - words) == 0xDEADBEEF)

@@ -79,6 +79,9 @@ def command(
     recall: Annotated[
         str | None, typer.Option(metavar="CLASS=SHARE", help="Catch this share of one class, such as defect=0.99.")
     ] = None,
+    false_alarm_rate: Annotated[
+        float | None, typer.Option(metavar="P", help="For anomaly: the share of good parts to flag; 0.01 by default.")
+    ] = None,
     rounds: Annotated[int | None, typer.Option(metavar="1|2", help="Rounds of the paper preset.")] = None,
     lnt: Annotated[LntKind | None, typer.Option(help="The LNT of the paper preset.")] = None,
     paper_set: Annotated[
@@ -107,6 +110,7 @@ def command(
             max_flash=max_flash, max_ram=max_ram, max_instructions=max_instructions, vary=variations(vary),
             pretrained=weights or pretrained, rounds=rounds, lnt=lnt, paper_set=paper_set,
             unknown=unknown, recall=recall_of(recall),
+            false_alarm_rate=false_alarm_rate,
         )  # fmt: skip
     check_output(output, *data, test, weights)
 

@@ -33,9 +33,13 @@ class Classify(Task):
     columns = "label", "confidence"
 
     def roles(self, dataset: Dataset, where: str, options: Options) -> Roles:
-        require(dataset.classes, f"{where}: the pictures have no labels: put each class in a folder of its own")
+        hint = "To find defects after learning from good pictures alone, give --task anomaly"
+        require(dataset.classes, f"{where}: the pictures have no labels: put each class in a folder of its own. {hint}")
         found = _listed(dataset)
-        require(len(dataset.classes) > 1, f"{where}: there is only one class, {found}, and training needs two or more")
+        require(
+            len(dataset.classes) > 1,
+            f"{where}: there is only one class, {found}, and training needs two or more. {hint}",
+        )
         if options.task is None and look_measured(dataset.class_counts()):
             raise PixhopError(
                 f"{where}: its {len(dataset.classes):,} labels look like measurements ({some(dataset.classes)}): "
@@ -83,7 +87,7 @@ class Classify(Task):
         from pixhop.report.scores import Score, class_rows
 
         loaded = load_scored(data, model.head.classes, label_column, with_train=for_report)
-        name, part, scored, train, problems = unlearned(loaded, model, data, unseen)
+        name, part, scored, train, problems, _ = unlearned(loaded, model, data, unseen)
         score = Score.of(model, scored, part)
         problems += score.problems
         lines = [*table(class_rows(score.evaluation.by_class)), "", *score.lines()]

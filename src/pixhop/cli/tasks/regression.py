@@ -55,7 +55,7 @@ class Regress(Task):
         from pixhop.report.readings import Readings
 
         loaded = load_scored(data, None, label_column, with_train=False)
-        name, part, scored, _, problems = unlearned(loaded, model, data, unseen)
+        name, part, scored, _, problems, _ = unlearned(loaded, model, data, unseen)
         readings = Readings.of(model, scored, part)
         report = partial(_report, name=name, readings=readings, problems=problems)
         return Outcome(readings.summary(), readings.lines(), problems, report)

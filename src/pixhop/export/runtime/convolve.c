@@ -146,3 +146,14 @@ void model_convolve(const model_layer *layer, const uint8_t *in, const uint8_t *
         }
     }
 }
+
+#if MODEL_IS_FOLLOWED
+void model_multiply_points(const uint32_t *points, int groups, uint32_t *tile, const int32_t *filters, int32_t *sums,
+                           int count)
+{
+    for (int point = 0; point < 4; point++)
+        for (int group = 0; group < groups; group++, points++)
+            put(tile, group, point, *points & 0x00ff00ff, (*points & 0xff00ff00) >> 8);
+    multiply(tile, groups, filters, sums, count);
+}
+#endif

@@ -106,6 +106,10 @@ static void run_step(const model_layer *layers, int at, int dropped, int count, 
             model_normalise_row(work, y + line, out);
         if (layer->cell_rows)
             add_to_cells(layer, y + line, out, work);
+#if MODEL_IS_FOLLOWED
+        if (at == sizeof work->scratch.layers.made / sizeof(int32_t) - 1)
+            model_take_row(y + line, out, work);
+#endif
     }
     work->scratch.layers.made[at] += count;
 }

@@ -108,6 +108,21 @@ typedef struct {
     uint8_t mirrored; /* a feature takes in its channel's twin, in the cell across the picture */
 } model_layer;
 
+/* Gaussians over points, each of which is a place's channels and then its two coordinates. */
+typedef struct {
+    const int32_t *centres; /* laid out as a hop's filters */
+    const int32_t *whiteners; /* for each centre a lower triangle of bytes, row by row, in whole words */
+    const uint8_t *shifts;
+    const uint8_t *coordinates; /* of each row, and of each column */
+    int count, columns;
+    int features; /* where its distances start in the work buffer */
+} model_mixture;
+
+typedef struct {
+    int rows, columns; /* of the map of distances */
+    int first, step; /* the pixel in the middle of the first place, and the pixels from one place to the next */
+} model_detector;
+
 /* Returns 0, and writes nothing, if the frame is not a valid one. */
 int model_prepare(const model_frame *frame, uint8_t *picture);
 /* From the work buffer's picture to the start of its features. */
@@ -127,6 +142,14 @@ void model_run_layers(const model_layer *layers, int count, const uint8_t *steps
 /* Makes `count` rows, from the first row of input that they read, and from the same rows of a residual connection. */
 void model_convolve(const model_layer *layer, const uint8_t *in, const uint8_t *skipped, uint8_t *out, int count,
                     model_work *work);
+/* Fills sums[4 * filter + point] for four points of `groups` words each, which lie one after the other. */
+void model_multiply_points(const uint32_t *points, int groups, uint32_t *tile, const int32_t *filters, int32_t *sums,
+                           int count);
+/* The stage after the hops, if there is one. It is given each row of their last map. */
+void model_take_row(int y, const uint8_t *row, model_work *work);
+void model_measure_row(const model_mixture *mixture, int y, const uint8_t *row, model_work *work);
+/* Fills the score and its place, and returns the verdict. */
+int model_find_worst(const model_detector *detector, model_work *work);
 void model_run_linear(const int8_t *weights, const int32_t *bias, const uint8_t *in, int inputs, int32_t *out,
                       int outputs);
 /* Returns the first class with the highest score. */

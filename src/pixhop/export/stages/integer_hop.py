@@ -16,8 +16,8 @@ from pixhop.export.stages.schedule import Rows, schedule
 from pixhop.model.parts import Spec
 from pixhop.model.stages.integer_hop import IntegerHop
 
-_TILE = 4  # windows that share each load of the weights
-_CHUNK = 32  # filters whose sums are held at a time
+TILE = 4  # windows that share each load of the weights
+CHUNK = 32  # filters whose sums are held at a time
 _M0_CODE = 360  # more bytes that the whole runtime takes on a Cortex-M0+, for which a budget has to hold too
 
 
@@ -65,7 +65,7 @@ class _Convolution:
 
     def _tiles(self, band: int) -> int:
         rows, windows = self.output.shape[0], self.output.shape[1] * self.hop.pool**2
-        return rows // band * -(-band * windows // _TILE) + -(-(rows % band) * windows // _TILE)
+        return rows // band * -(-band * windows // TILE) + -(-(rows % band) * windows // TILE)
 
     @cached_property
     def passes(self) -> int:
@@ -80,10 +80,7 @@ class _Convolution:
 
     def tables(self) -> dict[str, Array | None]:
         hop, stored = self.hop, self.hop.outputs // self.passes
-        filters = np.zeros((stored, 4 + 4 * self.groups), np.int8)
-        filters[:, :4] = hop.bias[:stored, None].astype("<i4").view(np.int8)
-        filters[:, 4 : 4 + self.taps] = hop.weights.reshape(self.taps, -1).T[:stored]
-        words = np.append(filters.view("<i4"), np.int32(0))  # AVX2 reads two words at a time
+        words = filter_words(hop.weights.reshape(self.taps, -1).T[:stored], hop.bias[:stored])
         return {"filters": words, "shifts": hop.shifts[:stored], "taps": self._offsets(), "skip": hop.skip_weights}
 
     def _offsets(self) -> Array:
@@ -104,7 +101,7 @@ class _Convolution:
         """Counted in the compiled loops."""
         hop, tiles = self.hop, self.tiles
         sums, gathers = tiles * hop.outputs, tiles * self.passes
-        chunks = gathers * -(-hop.outputs // self.passes // _CHUNK)
+        chunks = gathers * -(-hop.outputs // self.passes // CHUNK)
         terms: list[tuple[float, float, float]] = [
             (tiles, 40, 25) if hop.pool == 2 else (tiles, 130, 90),
             (chunks, 110, 70),
@@ -125,15 +122,23 @@ class _Convolution:
         return terms
 
 
+def filter_words(weights: Array, bias: Array) -> Array:
+    """Filters x taps as the C multiplies them: each one's bias, and then its weights, four to a word."""
+    filters = np.zeros((len(bias), 4 + rounded_up(weights.shape[1], 4)), np.int8)
+    filters[:, :4] = bias[:, None].astype("<i4").view(np.int8)
+    filters[:, 4 : 4 + weights.shape[1]] = weights
+    return np.append(filters.view("<i4"), np.int32(0))  # AVX2 reads two words at a time
+
+
 def in_c(hops: Sequence[IntegerHop], place: Place) -> Piece:
-    """If another stage follows, the last map is kept whole, from work->lines + MODEL_LAST_MAP on."""
+    """If another stage follows, it defines `model_take_row`, which is given each row of the last map."""
     require(len(place.specs) == len(hops) + 2 and len(hops) < 256, "these stages cannot be exported in this order")
     maps = [_Map(spec.shape, hop.pad, hop.fill) for spec, hop in zip(place.specs[1:], hops, strict=False)]
     maps.append(_Map(place.specs[-1].shape))
     mirrored = any(hop.mirrored for hop in hops)  # or weights of zeros would seem to be
     convolutions = [_Convolution(hop, maps[at], maps[at + 1], mirrored) for at, hop in enumerate(hops)]
     rows = Rows(maps[0].shape[0], maps[0].margin), *(each.rows(each.hop is hops[-1]) for each in convolutions)
-    steps, held = schedule(rows, not place.last)
+    steps, held = schedule(rows)
 
     starts = np.cumsum([0, *(each.pitch * count // 4 for each, count in zip(maps, held, strict=True))]).tolist()
     stored = [
@@ -156,8 +161,8 @@ def in_c(hops: Sequence[IntegerHop], place: Place) -> Piece:
     groups = max([rounded_up(each.groups, 2) for each in convolutions if not each.hop.depthwise], default=1)
     lines = {"lines": Field(np.uint32, starts[-1])}
     scratch = {
-        "tile": Field(np.uint32, 2 * _TILE * groups),
-        "sums": Field(np.int32, _TILE * _CHUNK),
+        "tile": Field(np.uint32, 2 * TILE * groups),
+        "sums": Field(np.int32, TILE * CHUNK),
         "totals": Field(np.uint32, max(totals, 1)),
         "made": Field(np.int32, len(maps)),
         "tops": Field(np.int32, len(maps)),
@@ -180,10 +185,10 @@ def in_c(hops: Sequence[IntegerHop], place: Place) -> Piece:
         definitions=["static const model_layer layers[] = {\n" + "".join(f"    {each},\n" for each in layers) + "};"],
         statements=[f"model_run_layers(layers, {len(layers)}, steps, {len(steps)}, work);"],
         constants={
-            "MODEL_CHUNK": _CHUNK,
+            "MODEL_CHUNK": CHUNK,
             "MODEL_HAS_DEPTHWISE": depthwise,
             "MODEL_HAS_SKIPS": skips,
-            "MODEL_LAST_MAP": starts[-2],
+            "MODEL_IS_FOLLOWED": not place.last,
         },
         scratch={"layers": scratch},
         kept=lines,
@@ -209,7 +214,7 @@ def in_onnx(graph: Graph, hop: IntegerHop, earlier: Sequence[str], output: Spec)
     scales = (0.5**hop.shifts).astype(np.float32)[:, None, None]
     if hop.pool == 2:
         means = graph("AveragePool", graph("Relu", sums), kernel_shape=[2, 2], strides=[2, 2])
-        maps = _root(graph, graph("Clip", graph("Floor", graph("Mul", means, 4 * scales)), 0.0, 16383.0))
+        maps = root(graph, graph("Clip", graph("Floor", graph("Mul", means, 4 * scales)), 0.0, 16383.0))
     else:
         maps = graph("Clip", graph("Floor", graph("Mul", sums, scales)), 0.0, 127.0)
     return maps, _features(graph, hop, maps, output.shape)
@@ -224,9 +229,9 @@ def _features(graph: Graph, hop: IntegerHop, maps: str, shape: Shape) -> str | N
         maps = graph("Add", graph("Slice", maps, [0], [half], [1]), twins)
     sums, areas = cell_sums(graph, maps, hop.cells, shape)
     means = graph("Div", graph.cast(graph("Mul", sums, 128.0), np.int32), areas.astype(np.int32) * (1 + hop.mirrored))
-    return graph("Flatten", _root(graph, graph.cast(means)))
+    return graph("Flatten", root(graph, graph.cast(means)))
 
 
-def _root(graph: Graph, whole_numbers: str) -> str:
+def root(graph: Graph, whole_numbers: str) -> str:
     """Rounded down. Adding a half keeps it right in a runtime whose square root is only approximate."""
     return graph("Floor", graph("Sqrt", graph("Add", whole_numbers, 0.5)))

@@ -25,13 +25,13 @@ class Schedule(NamedTuple):
 
 
 @lru_cache(maxsize=1024)  # a search under a budget tries many widths of few geometries
-def schedule(maps: tuple[Rows, ...], keep_last: bool) -> Schedule:
+def schedule(maps: tuple[Rows, ...]) -> Schedule:
     """Each row is made only once a later one needs it. Rows are numbered from the top of the padding."""
     steps, made, tops = [], [0] * len(maps), [0] * len(maps)
     stops, held = [each.margin for each in maps], [each.margin for each in maps]
 
     def first_needed(at: int) -> int:
-        firsts = [0 if keep_last and at == len(maps) - 1 else stops[at]]
+        firsts = [stops[at]]
         for later, reader in enumerate(maps[at + 1 :], at + 1):
             if made[later] < reader.height:
                 firsts += [made[later] * reader.advance] * (later == at + 1)
