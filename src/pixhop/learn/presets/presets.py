@@ -65,13 +65,16 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
         math.sqrt(math.prod(pictures.shape[:2]) / math.prod(preparation.shape[:2])), MAX_SIDE / max(preparation.shape)
     )
     enlarged = room > 0.75 * settings.ENLARGEMENT
+    distortion = profile.distortion(enlarged)
+    if count >= settings.FEW and profile.error > settings.HARD:
+        distortion = settings.gentle(distortion)
     return Recipe(
         preparation=preparation,
         stages=LayerwisePlan(first=(light.fit_normaliser(few, profile.ignores),), layers=hops, mirrored=mirrored),
         head=replace(head, known_error=(profile.error * len(sample) + 1) / (len(sample) + 2)),
         held_share=min(settings.HELD_SHARE, settings.MOST_HELD / count),
         copies=min(preset.copies, max(round(preset.rows / count) - 1, 0)),
-        distortion=profile.distortion(enlarged),
+        distortion=distortion,
         enlargement=min(settings.ENLARGEMENT, room) if enlarged else 1,
         findings={"ignores": profile.in_words()},
     )

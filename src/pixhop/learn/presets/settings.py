@@ -10,6 +10,7 @@ HELD_SHARE, MOST_HELD = 0.1, 2500  # enough to choose a penalty and a temperatur
 POSITION_WEIGHT = 0.3  # with LDA; few pictures tell what is there better than where it is
 ROTATION_EFFORT = 4  # times the effort and copies, where a part has to be learned at every angle
 WIDTH_POWER = 0.7  # of how the error falls with a width; much less starves the projections under a budget
+HARD = 0.15  # the probe's error from which a set counts as hard: clothes do, and digits do not
 PROBE_PICTURES = 1200  # enough to see two of a few dozen classes merge
 
 TINY_FLASH = 64 << 10
@@ -115,6 +116,11 @@ FIRST_HOP = Training(share=0.35, positions=256, whitening=0.45, floor=0.001, thr
 MIDDLE_HOP = Training(share=0.6, positions=80, whitening=0.3, floor=0.01, threshold=1.1)
 LAST_HOP = replace(MIDDLE_HOP, share=1, positions=28)
 LARGE_BATCH_SAMPLES = 20_000  # from here on minibatches are 128 and not 64, which halves the optimiser's share of time
+
+
+def gentle(distortion: Distortion) -> Distortion:
+    """For a large set that is also hard. The hops cannot learn it by heart, so bent copies only use them up."""
+    return replace(distortion, bent_share=0, shift=0.04, exposure=min(distortion.exposure, 0.1), contrast=0, gamma=0)
 
 
 def learning_rates(steps: int) -> tuple[float, float]:
