@@ -57,6 +57,7 @@ class LNT(TransformerMixin, BaseEstimator):
     components_, intercept_ : the same as a dense features x columns matrix and a bias, worked out when asked for
     """
 
+    continuous_: bool
     equations_: Any  # the running sums: NormalEquations, or the Moments of columns and continuous targets together
 
     def __init__(
