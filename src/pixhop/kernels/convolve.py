@@ -11,7 +11,7 @@ import numpy as np
 
 from pixhop.arrays import Array, Floats, Integers
 from pixhop.kernels.jit import inlined, kernel
-from pixhop.kernels.simd import LANES, add, broadcast, load, magnitude, multiply_add, root, splat, store, where_greater
+from pixhop.kernels.simd import LANES, add, broadcast, larger, load, magnitude, multiply_add, root, splat, store
 
 RECTIFIERS = ("none", "relu", "abs")
 _RELU, _ABS = 1, 2
@@ -62,28 +62,17 @@ def _pack(rows: Floats, parents: Integers) -> tuple[Floats, Integers]:
 
 
 @inlined
-def _larger(a: Floats, b: Floats) -> Floats:
-    return where_greater(a, b, a, b)
-
-
-@inlined
 def _rectified(sums: Floats, rectifier: int) -> Floats:
     if rectifier == _RELU:
-        return _larger(sums, splat(0))
+        return larger(sums, splat(0))
     return magnitude(sums) if rectifier == _ABS else sums
 
 
 @inlined
 def _pooled(a: Floats, b: Floats, c: Floats, d: Floats, pooling: int) -> Floats:
     if pooling == _MAX:
-        return _larger(_larger(a, b), _larger(c, d))
+        return larger(larger(a, b), larger(c, d))
     return root(multiply_add(add(add(a, b), add(c, d)), splat(0.25), splat(0)))
-
-
-@inlined
-def _winner(a: Floats, b: Floats, c: Floats, d: Floats) -> Floats:
-    upper, lower = where_greater(b, a, splat(1), splat(0)), where_greater(d, c, splat(3), splat(2))
-    return where_greater(_larger(c, d), _larger(a, b), lower, upper)
 
 
 @kernel
@@ -96,9 +85,8 @@ def product(
     rectifier: int,
     pooling: int,
     out: Floats,
-    winners: Floats,
 ) -> None:
-    """Fill the rows of `out`. With `pooling` each stands for four, and `winners`, unless empty, names the largest."""
+    """Fill the rows of `out`. With `pooling` each stands for four corners."""
     outputs, last = out.shape[1], len(corners) - 1
     for block in range(len(blocks)):
         offset, first, count = blocks[block, 0], blocks[block, 1], blocks[block, 2]
@@ -128,9 +116,6 @@ def product(
                 at, second = row // 4 * outputs + first, count if row + 4 <= last else 0
                 store(out, at, _pooled(a, b, c, d, pooling), count)
                 store(out, at + outputs, _pooled(e, f, g, h, pooling), second)
-                if winners.size:
-                    store(winners, at, _winner(a, b, c, d), count)
-                    store(winners, at + outputs, _winner(e, f, g, h), second)
             else:
                 for step, sums in enumerate((a, b, c, d, e, f, g, h)):
                     store(out, (row + step) * outputs + first, sums, count if row + step <= last else 0)
@@ -184,7 +169,7 @@ def convolve(
     corners, taps = window_offsets(source.shape, window, (weights.shape[1] - 1) // window**2, stride, pool)
     outputs = blocks[-1, 1] + blocks[-1, 2]
     out = aligned(corners.size // pool**2, outputs)
-    product(source.ravel(), corners.ravel(), taps, weights, blocks, rectifier, pooling, out, out[:0])
+    product(source.ravel(), corners.ravel(), taps, weights, blocks, rectifier, pooling, out)
     return out.reshape(len(maps), corners.shape[1], corners.shape[2], outputs)
 
 
@@ -193,5 +178,5 @@ def affine(table: Floats, columns: Integers, weights: Floats, blocks: Integers, 
     """rectify(table[:, columns] @ weights + bias)."""
     out = np.empty((len(table), blocks[-1, 1] + blocks[-1, 2]), np.float32)
     starts = np.arange(len(table)) * table.shape[1]
-    product(table.ravel(), starts, columns, weights, blocks, rectifier, 0, out, out[:0])
+    product(table.ravel(), starts, columns, weights, blocks, rectifier, 0, out)
     return out

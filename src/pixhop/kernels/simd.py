@@ -85,11 +85,8 @@ def add(typing: Any, a: Any, b: Any) -> Any:
 
 
 @_operation
-def where_greater(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-    def emit(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
-        return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
-
-    return _lanewise(emit, a, b, then, otherwise)
+def larger(typing: Any, a: Any, b: Any) -> Any:
+    return _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b), a, b)
 
 
 @_operation

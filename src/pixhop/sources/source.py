@@ -134,11 +134,8 @@ class Source:
 
     def kept(self, description: str = "Working") -> Self:
         """Make one pass and keep its results for the later ones."""
-        return replace(self, parts=tuple(starmap(self._keep, self._pass(description))))
-
-    def gathered(self, description: str = "Working") -> "Source":
-        """Like `kept`, but always in this process's memory, for a source that is known to be small."""
-        return Source(tuple(starmap(_in_memory, self._pass(description))))
+        arrays = progress.track(self.each(operator.attrgetter("x")), description, len(self.parts))
+        return replace(self, parts=tuple(starmap(self._keep, zip(self.parts, arrays, strict=True))))
 
     def each(self, function: Callable[[Batch], Any]) -> Iterator[Any]:
         """`function` of every batch, in order."""
@@ -170,12 +167,8 @@ class Source:
         """All the rows at once, for a source that is known to be small."""
         return Batch.joined(list(self.each(Batch._make)))
 
-    def _pass(self, description: str) -> Iterator[tuple[LazyBatch, Array]]:
-        arrays = progress.track(self.each(operator.attrgetter("x")), description, len(self.parts))
-        return zip(self.parts, arrays, strict=True)
-
     def _keep(self, part: LazyBatch, x: Array) -> LazyBatch:
-        return _in_memory(part, x)
+        return LazyBatch(partial(np.asarray, x), part.y, part.ids)
 
 
 def picture_batches(split: Split, preparation: Preparation, seed: int, most: int = BATCH_ROWS) -> tuple[LazyBatch, ...]:
@@ -201,10 +194,6 @@ def _joined(parts: list[LazyBatch]) -> LazyBatch:
 
 def _all_read(parts: list[LazyBatch]) -> Array:
     return np.concatenate([part.read() for part in parts])
-
-
-def _in_memory(part: LazyBatch, x: Array) -> LazyBatch:
-    return LazyBatch(partial(np.asarray, x), part.y, part.ids)
 
 
 def _applied(function: Callable[[Batch], Any], part: LazyBatch) -> Any:
