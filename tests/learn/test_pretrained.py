@@ -18,8 +18,8 @@ from pixhop.cli import app
 from pixhop.export.footprint import footprint
 from pixhop.learn.filters import mobilenet
 from pixhop.learn.filters.pretrained import pretrained_stages
+from pixhop.learn.leave_one_out import wide_left_out_scores
 from pixhop.learn.presets.pruning import narrowed
-from pixhop.learn.presets.readouts import left_out_scores
 from pixhop.model import extraction
 
 
@@ -63,7 +63,7 @@ def test_left_out_scores_are_those_of_regressions_without_each_row():
     table, labels = np.random.default_rng(0).normal(size=(15, 40)), np.arange(15) % 3
     rows, targets = table / (table.std(axis=0) + 0.3 * table.std(axis=0).mean()), np.eye(3)[labels]
     expected = cross_val_predict(Ridge(alpha=0.5 * 15), rows, targets, cv=LeaveOneOut())
-    np.testing.assert_allclose(left_out_scores(table, labels, 0.5), expected, atol=1e-3)
+    np.testing.assert_allclose(wide_left_out_scores(table, labels, 0.5), expected, atol=1e-3)
 
 
 def test_a_saved_classifier_needs_neither_the_weights_nor_the_extra(tmp_path, monkeypatch):

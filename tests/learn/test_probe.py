@@ -5,8 +5,10 @@ from sklearn.linear_model import Ridge
 
 from pixhop.data.dataset import split_of
 from pixhop.data.given import as_pictures
+from pixhop.learn.leave_one_out import left_out_scores
 from pixhop.learn.presets.geometry import working_size
-from pixhop.learn.presets.probe import _PENALTY, _left_out_scores, probe, sample_of
+from pixhop.learn.presets.probe import _PENALTY, probe
+from pixhop.learn.presets.trials import sample_of
 
 
 def profile_of(pictures, labels, seed=0, vary=None):
@@ -18,7 +20,7 @@ def test_left_out_scores_are_those_of_a_regression_on_the_other_rows():
     rng = np.random.default_rng(0)
     (features, others), labels = rng.standard_normal((2, 30, 8), np.float32), np.arange(30) % 3
     gains = 1 / (features.std(0) + 0.3 * features.std(0).mean())
-    scores = np.stack(_left_out_scores(features, labels, others), axis=1)
+    scores = np.stack(left_out_scores(features, labels, _PENALTY, others), axis=1)
     for row in range(30):
         rest = np.arange(30) != row
         oracle = Ridge(_PENALTY * 30).fit(features[rest] * gains, np.eye(3)[labels[rest]])

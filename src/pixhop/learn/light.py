@@ -5,9 +5,15 @@ import numpy as np
 from pixhop.arrays import Floats, Pixels
 from pixhop.kernels.integer import LARGEST, LEAST_LEVEL
 from pixhop.model.stages.normaliser import Ignored, Normaliser
+from pixhop.options import Variation
 
 PICTURES = 200  # are enough for the range
 _CLIPPED = 0.001  # of the pixels, at each end
+
+
+def ignored_light(vary: tuple[Variation, ...]) -> Ignored:
+    """What a normaliser has to take out, if these may vary."""
+    return "colour" if "colour" in vary else "exposure" if "exposure" in vary else "nothing"
 
 
 def levels_of(pixels: Pixels, ignores: Ignored) -> Floats:

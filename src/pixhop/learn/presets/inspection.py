@@ -19,7 +19,7 @@ from pixhop.learn.augmentation import Distortion
 from pixhop.learn.filters import mobilenet
 from pixhop.learn.filters.pretrained import pretrained_stages
 from pixhop.learn.filters.whitened import components_hop, mean_hop, saab_hop
-from pixhop.learn.light import fit_normaliser
+from pixhop.learn.light import fit_normaliser, ignored_light
 from pixhop.learn.presets.budget import Budget
 from pixhop.model import extraction
 from pixhop.model.heads.detector import Detector
@@ -81,7 +81,7 @@ class Inspection:
 def inspection_for(pictures: Pictures, options: Options) -> Inspection:
     require(options.preset != "paper", "the paper preset only classifies")
     vary = ("exposure",) if options.vary is None else options.vary
-    ignores: Ignored = "colour" if "colour" in vary else "exposure" if "exposure" in vary else "nothing"
+    ignores = ignored_light(vary)
     network = mobilenet.load(options.pretrained) if options.pretrained else None
     few = pictures.take(np.random.default_rng(options.seed).permutation(len(pictures)) < _SAMPLE_PICTURES).cached()
     fit = partial(_stages, few, network, ignores, options.seed)

@@ -16,7 +16,7 @@ from pixhop.data.dataset import Split
 from pixhop.learn.augmentation import Distortion
 from pixhop.learn.heads.regression import RegressionPlan
 from pixhop.learn.presets.geometry import shrunk
-from pixhop.learn.presets.probe import untrained_stages
+from pixhop.learn.presets.trials import untrained_stages
 from pixhop.model import extraction
 from pixhop.model.preparation import Preparation
 from pixhop.model.stages.normaliser import Ignored

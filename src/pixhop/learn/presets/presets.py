@@ -15,8 +15,9 @@ from pixhop.learn.presets.budget import Budget
 from pixhop.learn.presets.geometry import working_size
 from pixhop.learn.presets.layers import layers
 from pixhop.learn.presets.pretrained import propose
-from pixhop.learn.presets.probe import probe, sample_of
+from pixhop.learn.presets.probe import probe
 from pixhop.learn.presets.search import Design, best_design
+from pixhop.learn.presets.trials import sample_of
 from pixhop.learn.recipe import Recipe
 from pixhop.model.preparation import MAX_SIDE
 from pixhop.options import Options

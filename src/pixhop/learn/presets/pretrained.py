@@ -1,4 +1,4 @@
-"""The Recipe that starts from a pretrained network. Trials on a sample choose its working size and its read-out."""
+"""The Recipe that starts from a pretrained network. Trials on a sample choose its working size and its features."""
 
 import math
 from dataclasses import dataclass, replace
@@ -11,12 +11,13 @@ from pixhop.learn.filters import mobilenet
 from pixhop.learn.filters.pretrained import GivenPlan, pretrained_stages
 from pixhop.learn.heads.lda import Lda
 from pixhop.learn.heads.linear import LinearPlan
-from pixhop.learn.presets import readouts, settings
+from pixhop.learn.presets import feature_sets, settings
 from pixhop.learn.presets.budget import Budget, classifier_footprint
+from pixhop.learn.presets.feature_sets import Trial
 from pixhop.learn.presets.geometry import enlarged_sizes
-from pixhop.learn.presets.probe import Profile, clearly_lower, sample_of
+from pixhop.learn.presets.profile import Profile
 from pixhop.learn.presets.pruning import pruned_trial
-from pixhop.learn.presets.readouts import Trial
+from pixhop.learn.presets.trials import clearly_lower, sample_of
 from pixhop.learn.recipe import Recipe
 from pixhop.model import extraction
 from pixhop.model.parts import Stage
@@ -27,7 +28,7 @@ _SIDES = {"fast": (128,), "default": (224, 128), "accurate": (288, 224, 128)}  #
 _BUDGET_SIDES = (224, 160, 128, 96, 64, 48, 32)
 _LARGE = 192 * 192  # pixels, from which the network's work outweighs that of a wider head
 _TRIAL_PICTURES = 200  # for each size that is tried, up to three
-# Where the read-out of the layout has less than this times the best loss, what the network knows of objects is of
+# Where the LAYOUT features have less than this times the best loss, what the network knows of objects is of
 # little use. Photographs have 1.5 and more, and characters about 1.
 _TRUSTED = 1.2
 _DISTORTION = Distortion(bend=0.15, shift=0.06)  # the network has learned to ignore most changes of light
@@ -74,21 +75,25 @@ def _trials(
     options: Options,
     classes: tuple[Scalar, ...],
 ) -> tuple[Trial, list[Trial]]:
-    """That of the layout, whether it fits or not, and those of the read-outs that fit, the deepest first."""
+    """That of LAYOUT, whether it fits or not, and those of the feature sets that fit, the deepest first."""
     labels, pixels, budget = sample.labels, sample.inputs.prepared(preparation), Budget.of(options)
     assert labels is not None
     stages = pretrained_stages(network, pixels, {}, profile.ignores)
-    objects = readouts.MORE_OBJECTS if preparation.height * preparation.width >= _LARGE else readouts.OBJECTS
-    wanted = [objects, readouts.TEXTURES, readouts.LAYOUT]
-    cuts = [readouts.read_out(stages, network.names, readout, preparation.shape) for readout in wanted]
+    objects = feature_sets.MORE_OBJECTS if preparation.height * preparation.width >= _LARGE else feature_sets.OBJECTS
+    wanted = [objects, feature_sets.TEXTURES, feature_sets.LAYOUT]
+    cuts = [feature_sets.cut_for(stages, network.names, feature_set, preparation.shape) for feature_set in wanted]
 
     def fits(cut: tuple[Stage, ...]) -> bool:
         return not budget or budget.allows(classifier_footprint(cut, preparation, classes, options))
 
     fitting = list(map(fits, cuts))
-    run = [(readout, cut) for readout, cut, fit in zip(wanted, cuts, fitting, strict=True) if fit or cut is cuts[-1]]
-    tables = readouts.tables([cut for _, cut in run], pixels)
-    done = list(threads.each(lambda at: readouts.tried(preparation, *run[at], tables[at], labels), range(len(run))))
+    run = [
+        (feature_set, cut)
+        for feature_set, cut, fit in zip(wanted, cuts, fitting, strict=True)
+        if fit or cut is cuts[-1]
+    ]
+    tables = feature_sets.tables([cut for _, cut in run], pixels)
+    done = list(threads.each(lambda at: feature_sets.tried(preparation, *run[at], tables[at], labels), range(len(run))))
     pruned = None if fitting[0] else pruned_trial(fits, stages, network.names, preparation, pixels, labels)
     return done[-1], [*filter(None, [pruned]), *(done if fitting[-1] else done[:-1])]
 
@@ -101,7 +106,7 @@ def _recipe(trial: Trial, profile: Profile, options: Options, count: int) -> Rec
     return Recipe(
         preparation=trial.preparation,
         stages=GivenPlan(trial.stages),
-        head=LinearPlan(method=Lda(penalty=trial.readout.penalty_for(features, count), single=True)),
+        head=LinearPlan(method=Lda(penalty=trial.feature_set.penalty_for(features, count), single=True)),
         held_share=min(settings.HELD_SHARE, settings.MOST_HELD / count),
         copies=min(copies, _ROWS // count),
         distortion=replace(_DISTORTION, symmetries=profile.symmetries, rotation=math.pi * profile.rotation),

@@ -8,7 +8,7 @@ import numpy as np
 
 from pixhop.arrays import Integers, Pixels
 from pixhop.learn.features.dft import dft_losses, lowest
-from pixhop.learn.presets.readouts import Readout, Trial, read_out, tables, tried
+from pixhop.learn.presets.feature_sets import FeatureSet, Trial, cut_for, tables, tried
 from pixhop.model.parts import Stage
 from pixhop.model.preparation import Preparation
 from pixhop.model.stages.integer_hop import IntegerHop
@@ -28,20 +28,20 @@ def pruned_trial(
 ) -> Trial | None:
     """Of the longest and widest part of these stages that `fits`, if any does."""
     ends = [name for name in names if name.endswith(".wide") or name in ("blocks.0.0", "blocks.1.0", "blocks.4.0")]
-    readouts = [Readout(dict.fromkeys(ends[:stop][-_READ:], 1)) for stop in range(1, len(ends) + 1)]
-    cuts = [read_out(stages, names, readout, preparation.shape) for readout in readouts]
+    feature_sets = [FeatureSet(dict.fromkeys(ends[:stop][-_READ:], 1)) for stop in range(1, len(ends) + 1)]
+    cuts = [cut_for(stages, names, feature_set, preparation.shape) for feature_set in feature_sets]
     choices = [
-        (readout, cut, max(_last(cut).outputs * eighths // 8, 1))
-        for readout, cut in zip(readouts, cuts, strict=True)
+        (feature_set, cut, max(_last(cut).outputs * eighths // 8, 1))
+        for feature_set, cut in zip(feature_sets, cuts, strict=True)
         for eighths in _EIGHTHS
     ]
     fitting = bisect_left(choices, True, key=lambda choice: not fits(narrowed(choice[1], np.arange(choice[2]))))
     if not fitting:
         return None
-    readout, cut, count = choices[fitting - 1]
+    feature_set, cut, count = choices[fitting - 1]
     earlier, last = np.hsplit(tables([cut], pixels)[0], [-_last(cut).outputs])
     kept = lowest(dft_losses(Source.of(last.astype(np.float32), labels), labels.max() + 1), count)
-    return tried(preparation, readout, narrowed(cut, kept), np.hstack([earlier, last[:, kept]]), labels)
+    return tried(preparation, feature_set, narrowed(cut, kept), np.hstack([earlier, last[:, kept]]), labels)
 
 
 def narrowed(stages: tuple[Stage, ...], channels: Integers) -> tuple[Stage, ...]:

@@ -15,7 +15,7 @@ from pixhop.learn.heads.regression import RegressionPlan
 from pixhop.learn.presets.budget import Budget
 from pixhop.learn.presets.invariance import error_ratios
 from pixhop.learn.presets.presets import preset_recipe
-from pixhop.learn.presets.probe import sample_of
+from pixhop.learn.presets.trials import sample_of
 from pixhop.learn.recipe import Recipe
 from pixhop.model.stages.normaliser import Ignored
 from pixhop.options import Options

@@ -23,8 +23,9 @@ from pixhop.learn.presets import settings
 from pixhop.learn.presets.budget import Budget, completed, grown, smallest, untrained
 from pixhop.learn.presets.geometry import working_size
 from pixhop.learn.presets.layers import layers
-from pixhop.learn.presets.probe import Profile, clearly_lower
+from pixhop.learn.presets.profile import Profile
 from pixhop.learn.presets.settings import Architecture
+from pixhop.learn.presets.trials import clearly_lower
 from pixhop.model.preparation import Preparation
 from pixhop.options import Options
 from pixhop.sources.source import Source
