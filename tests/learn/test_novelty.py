@@ -14,7 +14,8 @@ from scipy.spatial.distance import mahalanobis
 from pixhop import PixHopClassifier, PixhopError
 from pixhop.export.footprint import footprint
 from pixhop.inference import decisions
-from pixhop.learn.heads.novelty import untrained_novelty, upper_limit, whitening, with_novelty
+from pixhop.learn.heads.novelty import mahalanobis_map, untrained_novelty, with_novelty
+from pixhop.learn.heads.tail import upper_limit
 from pixhop.sources.source import Source
 
 NAMES = ["square", "roof", "bar"]
@@ -68,7 +69,7 @@ def test_it_costs_at_most_a_tenth(kind):
 def test_whitened_lengths_are_mahalanobis_distances():
     rows = np.random.default_rng(0).normal(size=(50, 6)) @ np.random.default_rng(1).normal(size=(6, 6))
     expected = mahalanobis(rows[0], rows[1], np.linalg.inv(np.cov(rows.T)))
-    assert np.linalg.norm((rows[0] - rows[1]) @ whitening(np.cov(rows.T), 0)) == pytest.approx(expected)
+    assert np.linalg.norm((rows[0] - rows[1]) @ mahalanobis_map(np.cov(rows.T), 0)) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("count", [20, 200, 2000])

@@ -13,10 +13,11 @@ import numpy as np
 import scipy.linalg
 import scipy.optimize
 
-from pixhop import threads
 from pixhop.arrays import Array, Floats, Integers, Pixels
 from pixhop.export.footprint import footprint
 from pixhop.kernels.integer import LARGEST
+from pixhop.learn.heads.blank_frames import blank_features
+from pixhop.learn.heads.tail import upper_limit
 from pixhop.learn.quantising import integer_hop
 from pixhop.model import extraction
 from pixhop.model.heads.classifier import Classifier
@@ -28,14 +29,13 @@ from pixhop.sources.sampling import class_weights, stratified
 from pixhop.sources.source import Source
 from pixhop.sources.statistics import Moments, damped
 
-Knowing = TypeVar("Knowing", Classifier, Regressor)
+HeadType = TypeVar("HeadType", Classifier, Regressor)
 
 _COST_SHARE = 0.1  # of the whole model's flash and work, at the most
 _MOST_INPUTS = 128  # more catch no more
 _ROWS_AN_INPUT, _FEW_INPUTS = 5, 24  # with fewer rows, the Gaussian learns its outliers by heart and hides the tail
 _FIXED_BYTES, _GRID_BYTES = 224, 28  # of its C, as export/heads/novelty.py counts them, with room for padding
-_SAMPLE_ROWS, _BLANKS = 3000, 192
-_FEW_BLANKS = 48  # for a pretrained network, whose frames are far more work
+_SAMPLE_ROWS = 3000
 _FALSE_ALARMS = 0.0025  # what the limit aims at. The estimate is rough, and 1% must hold on a few hundred pictures.
 _STEPS = 4  # that the integers have for a standard deviation
 _LEAST_VARIANCE = 0.3  # of an input in any direction, or rounding the weights to bytes would drown that direction
@@ -45,7 +45,7 @@ _BLANK_PENALTY = 0.003
 _PRIOR_PICTURES = 10  # a class with so many has a spread halfway between its own and that of all
 
 
-def with_novelty(model: Model[Knowing], train: Source, held: Source | None, seed: int) -> Model[Knowing]:
+def with_novelty(model: Model[HeadType], train: Source, held: Source | None, seed: int) -> Model[HeadType]:
     """The model that can also say "unknown", from the features that it learned from and the `held` ones."""
     novelty = untrained_novelty(model, int(np.clip(len(train) // _ROWS_AN_INPUT, _FEW_INPUTS, _MOST_INPUTS)))
     own = _sample(train.originals(), seed)
@@ -54,7 +54,7 @@ def with_novelty(model: Model[Knowing], train: Source, held: Source | None, seed
     if not model.integer:
         gains: Array = _FLOAT_DEVIATION / (damped(rows.std(axis=0)) + 1e-12)
         novelty = replace(novelty, gains=gains, offsets=LARGEST / 2 - gains * rows.mean(axis=0))
-    blanks = pooled(novelty.grids, _blank_features(model, seed))
+    blanks = pooled(novelty.grids, blank_features(model, seed))
     rows, known, blanks = map(novelty.rounded, (rows, known, blanks))
     novelty = _fitted(novelty, rows.astype(np.float32), blanks.astype(np.float32), count)
     novelty = _sparing(novelty, known, own.labels)
@@ -65,7 +65,7 @@ def with_novelty(model: Model[Knowing], train: Source, held: Source | None, seed
     return replace(model, head=replace(model.head, novelty=replace(novelty, limits=limits)))
 
 
-def untrained_novelty(model: Model[Knowing], most_inputs: int = _MOST_INPUTS) -> Novelty:
+def untrained_novelty(model: Model[HeadType], most_inputs: int = _MOST_INPUTS) -> Novelty:
     """The largest that this model can afford, with weights of zero."""
     classes = 1 if isinstance(model.head, Regressor) else len(model.head.classes)
     whole, room = _whole_grids(model), _COST_SHARE / (1 - _COST_SHARE)
@@ -87,41 +87,23 @@ def untrained_novelty(model: Model[Knowing], most_inputs: int = _MOST_INPUTS) ->
     )
 
 
-def whitening(covariance: Array, ridge: float) -> Array:
-    """The upper triangular map after which deviations from the mean have their Mahalanobis distance as their length."""
+def mahalanobis_map(covariance: Array, ridge: float) -> Array:
+    """Upper triangular. After it, the length of a deviation from the mean is its Mahalanobis distance."""
     identity = np.eye(len(covariance))
     return scipy.linalg.solve_triangular(scipy.linalg.cholesky(covariance + ridge * identity), identity)
 
 
 def enclosing_gaussian(rows: Floats, ridge: float) -> tuple[Array, Array]:
-    """The mean and `whitening` of rows that each weigh as much as their distance from a plain Gaussian.
+    """The mean and `mahalanobis_map` of rows that each weigh as much as their distance from a plain Gaussian.
 
     The furthest rows set a limit, so fitting them better tightens it. This is one step toward the smallest ellipsoid
     that holds them all (Titterington, 1976), and more steps would learn them by heart.
     """
     plain = Moments.of(rows)
-    whitened = (rows - plain.mean) @ whitening(plain.covariance, ridge)
+    whitened = (rows - plain.mean) @ mahalanobis_map(plain.covariance, ridge)
     weights = 1 + np.vecdot(whitened, whitened)
     covariance = np.atleast_2d(np.cov(rows.T, aweights=weights, ddof=0))
-    return np.average(rows, axis=0, weights=weights), whitening(covariance, ridge)
-
-
-def upper_limit(seen: Array, unseen: Array, share: float) -> float:
-    """The score that this share of new pictures would pass, from scores above zero.
-
-    Held-out pictures are too few to show a tail. They set the level and the spread, and the pictures that were `seen`
-    in fitting lend the shape, which is extended as a power law (Hill, 1975; Weissman, 1978).
-    """
-    if not len(seen) or not len(unseen):
-        return np.inf
-    seen, unseen = np.log(seen), np.log(unseen)
-    deviation = max(seen.std(), unseen.std() * (1 - 1 / np.sqrt(len(unseen))))  # wider only by more than chance
-    level = max(unseen.mean() + deviation / np.sqrt(len(unseen)), seen.mean())
-    logs = np.sort(np.r_[level + (seen - seen.mean()) * deviation / (seen.std() + 1e-9), unseen])
-    count = max(len(logs) // 50, min(len(logs) // 2, 15))
-    start = logs[-count - 1]
-    slope = (logs[-count:].mean() - start) * (1 + 0.5 / np.sqrt(count))
-    return float(np.exp(start + slope * np.log(count / len(logs) / share)))
+    return np.average(rows, axis=0, weights=weights), mahalanobis_map(covariance, ridge)
 
 
 def _whole_grids(model: Model) -> list[Grid]:
@@ -172,7 +154,7 @@ def _fitted(novelty: Novelty, table: Floats, blanks: Floats, pictures: int) -> N
 def _separating_plane(below: Array, above: Array) -> tuple[Array, float]:
     """The weights and bias of a linear support vector machine with a squared hinge. The two sides weigh the same."""
     rows, counts = np.vstack([below, above], dtype=np.float32), [len(below), len(above)]
-    whiten = whitening(Moments.of(rows).covariance, 1.0).astype(np.float32)
+    whiten = mahalanobis_map(Moments.of(rows).covariance, 1.0).astype(np.float32)
     signed = np.column_stack([rows @ whiten, np.ones(len(rows), np.float32)])
     signed[: len(below)] *= -1
     shares = np.repeat(1 / np.array(counts, np.float32), counts)
@@ -198,26 +180,3 @@ def _sparing(novelty: Novelty, own: Pixels, labels: Integers) -> Novelty:
     bias = novelty.bias.copy()
     bias[-1] -= max(common, varied, 0)
     return replace(novelty, bias=bias)
-
-
-def _blank_features(model: Model, seed: int) -> Array:
-    def features(span: slice) -> Array:
-        randoms = (np.random.default_rng([seed, number]) for number in range(span.start, span.stop))
-        return extraction.features(model.stages, np.stack([_blank_frame(model.input_shape, each) for each in randoms]))
-
-    count = _FEW_BLANKS if "weights" in model.settings else _BLANKS
-    return np.vstack(list(threads.each(features, threads.spans(count, 8))))
-
-
-def _blank_frame(shape: tuple[int, ...], random: np.random.Generator) -> Pixels:
-    """What a covered lens or a loose cable gives: any level and tint, darker corners, and any amount of noise."""
-    height, width, channels = shape
-    if random.random() < 0.1:
-        swing = random.integers(8, 129)
-        return random.integers(128 - swing, 128 + swing, shape, np.uint8)
-    level = 255 * random.random() ** 2 * np.exp(random.normal(0, random.choice([0, 0.2, 0.5]), channels))
-    down, across = np.linspace(-1, 1, height)[:, None, None], np.linspace(-1, 1, width)[:, None]
-    shading = 1 - max(random.uniform(-0.15, 0.15), 0) * (down**2 + across**2)
-    noise = random.standard_normal((height, width, random.choice([1, channels])), np.float32)
-    frame = level * shading + np.exp(random.uniform(np.log(0.1), np.log(80))) * noise
-    return np.rint(frame).clip(0, 255).astype(np.uint8)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pixhop.arrays import Array, Integers
-from pixhop.learn.heads.novelty import upper_limit
+from pixhop.learn.heads.tail import upper_limit
 from pixhop.model.heads.detector import HIGHEST_SCORE
 
 USUAL_FALSE_ALARMS = 0.01
