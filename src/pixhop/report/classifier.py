@@ -1,8 +1,8 @@
-"""The report of `train` and `evaluate`."""
+"""The report of `train` and `evaluate` on a classifier."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +14,12 @@ from pixhop.learn.heads.cascade import History
 from pixhop.model.model import Model
 from pixhop.model.stages.hop import Hop
 from pixhop.model.stages.integer_hop import IntegerHop
-from pixhop.reduce.inputs import sized_within
 from pixhop.report import baseline, classifier_charts
 from pixhop.report.evaluation import Evaluation
 from pixhop.report.explain import heat_map, overlay
 from pixhop.report.history import replayed
 from pixhop.report.page import write_page
+from pixhop.report.photographs import photograph
 from pixhop.report.robustness import Robustness
 from pixhop.report.scores import Fold, Score
 from pixhop.report.thresholds import thresholds
@@ -126,8 +126,7 @@ def _example(fold: Fold, row: int, side: int | None, explained: bool) -> Example
     truth, answer, runner_up = labels
     example = Example(one.names[0], truth, answer, runner_up, float(evaluation.confidences[row]))
     if side:
-        view = replace(sized_within(one, side), black=model.preparation.black, white=model.preparation.white)
-        example = example._replace(photograph=one.prepared(view)[0])
+        example = example._replace(photograph=photograph(one, model.preparation, side))
     if explained:
         picture = one.prepared(model.preparation)[0]
         example = example._replace(explained=overlay(picture, heat_map(model, picture)))

@@ -1,6 +1,5 @@
 """A detector's heat map: each window's score, laid over the picture."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +8,8 @@ from pixhop.arrays import Array, Pixels
 from pixhop.data.pictures import Pictures
 from pixhop.model.heads.detector import Detector
 from pixhop.model.model import Model
-from pixhop.reduce.inputs import sized_within
 from pixhop.report.explain import overlay, write_pair
+from pixhop.report.photographs import photograph
 
 _SHOWN_SIDE = 1024
 
@@ -35,7 +34,7 @@ def explained(model: Model[Detector], picture: Pictures, side: int) -> tuple[Pix
     """
     preparation = model.preparation
     assert preparation
-    whole = picture.prepared(replace(sized_within(picture, side), black=preparation.black, white=preparation.white))[0]
+    whole = photograph(picture, preparation, side)
     top, left, height, width = preparation.window(*whole.shape[:2])
     scores = pixel_scores(model, model.features(picture.prepared(preparation))[0], (height, width))
     threshold = model.head.threshold

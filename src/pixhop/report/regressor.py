@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +10,9 @@ from matplotlib.ticker import PercentFormatter
 from pixhop.arrays import Pixels
 from pixhop.data.dataset import Problem
 from pixhop.export.footprint import footprint
-from pixhop.reduce.inputs import sized_within
 from pixhop.report.explain import heat_map, overlay
 from pixhop.report.page import GREY, chart, write_page
+from pixhop.report.photographs import photograph
 from pixhop.report.readings import Readings
 
 _WORST, _PHOTOGRAPH_SIDE = 12, 320
@@ -47,12 +46,10 @@ def write_report(path: str | os.PathLike[str], *, name: str, readings: Readings,
 def _example(readings: Readings, row: int) -> Example:
     model, one = readings.model, readings.scored.inputs.take([row])
     assert model.preparation
-    view = replace(sized_within(one, _PHOTOGRAPH_SIDE), black=model.preparation.black, white=model.preparation.white)
+    whole = photograph(one, model.preparation, _PHOTOGRAPH_SIDE)
     picture, numbers = one.prepared(model.preparation)[0], (readings.values, readings.answers, readings.errors)
     value, answer, error = (float(each[row]) for each in numbers)
-    return Example(
-        one.names[0], value, answer, error, one.prepared(view)[0], overlay(picture, heat_map(model, picture))
-    )
+    return Example(one.names[0], value, answer, error, whole, overlay(picture, heat_map(model, picture)))
 
 
 def _scatter(readings: Readings) -> Any:

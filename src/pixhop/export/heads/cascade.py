@@ -14,8 +14,8 @@ from pixhop.export.heads.novelty import plausible_distances
 from pixhop.export.heads.rounding import is_rounding, probability_bounds
 from pixhop.export.pieces import Field, Piece, Table, braced, instructions, real
 from pixhop.model.affine import Affine
-from pixhop.model.heads.cascade import LEAST_PROBABILITY, Cascade, Round, logarithms
-from pixhop.model.heads.classifier import OperatingPoint
+from pixhop.model.heads.cascade import Cascade, Round, logarithms
+from pixhop.model.heads.classifier import LEAST_PROBABILITY, OperatingPoint
 from pixhop.model.trees import Trees
 
 _TIE = 1e-5  # between logarithms of probabilities
@@ -88,7 +88,7 @@ class CascadeExporter(ClassifierExporter[Cascade]):
         answers = [_round(graph, decision, features, self.classes) for decision in self.head.rounds]
         if len(answers) == 2:
             # A graph has no cheap way to leave rows out, so every picture goes through both rounds.
-            terms = graph("Mul", answers[0], graph("Log", graph("Max", answers[0], 1e-30)))
+            terms = graph("Mul", answers[0], graph("Log", graph("Max", answers[0], LEAST_PROBABILITY)))
             hard = graph("Greater", graph("Neg", graph("ReduceSum", terms, [1])), float(self.head.gate))
             answers = [graph("Where", hard, answers[1], answers[0])]
         return answers[0], graph("Log", graph("Max", answers[0], LEAST_PROBABILITY))

@@ -21,7 +21,7 @@ from pixhop.learn.light import fit_normaliser, levels_of
 from pixhop.learn.quantising import integer_hop
 from pixhop.model import extraction
 from pixhop.model.parts import Stage
-from pixhop.model.stages.integer_hop import IntegerHop
+from pixhop.model.stages.integer_hop import MIDDLE, IntegerHop
 from pixhop.model.stages.normaliser import Ignored
 from pixhop.sources.source import Source
 
@@ -29,7 +29,6 @@ SAMPLE_PICTURES = 32  # are enough to calibrate on
 _WINDOWS = 512  # of those pictures, for each convolution
 _HEADROOM = 1.6  # over the sample's range; clipping the pictures that it lacks costs more than coarser steps do
 _LEAST_REACH = 2.0  # batch norm's deviations that a range spans from its mean, as a channel may be idle in the sample
-_MIDDLE = 64
 
 
 class _Maps(NamedTuple):
@@ -117,7 +116,7 @@ def _quantised(convolution: Convolution, earlier: list[_Maps], will_be_padded: b
         stride=convolution.stride,
         skip=convolution.skip,
     )
-    return hop, _Maps(hop([each.values for each in earlier]), scale, zero, 0 if convolution.rectified else _MIDDLE)
+    return hop, _Maps(hop([each.values for each in earlier]), scale, zero, 0 if convolution.rectified else MIDDLE)
 
 
 def _some_windows(convolution: Convolution, given: _Maps) -> tuple[Floats, tuple[Array, ...]]:
@@ -142,5 +141,5 @@ def _range(convolution: Convolution, sums: Floats, centred: bool, heaviest: Floa
         low, high = np.minimum(low, -high), np.maximum(high, -low)
     scale = np.maximum(high - low, heaviest + 1e-6) / LARGEST
     if convolution.rectified or centred:
-        return scale, np.full_like(scale, 0 if convolution.rectified else _MIDDLE)
+        return scale, np.full_like(scale, 0 if convolution.rectified else MIDDLE)
     return scale, -low / scale

@@ -9,13 +9,12 @@ from pixhop.arrays import Pixels
 from pixhop.kernels.integer import LARGEST
 from pixhop.learn.filters.windows import sample_windows, whitening
 from pixhop.learn.quantising import integer_hop
-from pixhop.model.stages.integer_hop import IntegerHop
+from pixhop.model.stages.integer_hop import MIDDLE, IntegerHop
 from pixhop.sources.statistics import Moments, principal_axes
 
 _WINDOWS = 12_000
 _RARE, _RARE_LEVEL = 0.999, 100  # so rare a response gets this value, which leaves room for a defect's
 _FLOOR = 0.002  # of the variances that whitening divides by, as a share of their mean
-_MIDDLE = 64
 _WIDEST_DEVIATION = 18  # of the first component, so that it spans 3.5 deviations each way
 _FLATTENING = 0.15  # 0.5 would whiten the components, and then the nearest centre would be chosen by noise
 
@@ -53,7 +52,7 @@ def components_hop(maps: Pixels, count: int, random: np.random.Generator) -> Int
     variances = variances[:count] + 1e-4 * variances[0] + 1e-3
     scales = variances**-_FLATTENING * _WIDEST_DEVIATION / max(variances[0], 1) ** (0.5 - _FLATTENING)
     weights = np.pad(axes[:, :count] * scales, [(0, 0), (0, count - len(variances))])
-    return integer_hop(weights[None, None], _MIDDLE + 0.5 - moments.mean @ weights, moments.mean)
+    return integer_hop(weights[None, None], MIDDLE + 0.5 - moments.mean @ weights, moments.mean)
 
 
 def _gain(responses: Pixels, heaviest: float) -> float:

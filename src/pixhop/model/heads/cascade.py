@@ -7,11 +7,9 @@ import numpy as np
 from pixhop.arrays import Array, Floats
 from pixhop.errors import require
 from pixhop.model.affine import Affine, chain_costs, chained, check_chain
-from pixhop.model.heads.classifier import Classifier, entropy, softmax
+from pixhop.model.heads.classifier import LEAST_PROBABILITY, Classifier, entropy, softmax
 from pixhop.model.parts import Cost
 from pixhop.model.trees import Trees
-
-LEAST_PROBABILITY = 1e-30
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -10,6 +10,8 @@ from pixhop.errors import require
 from pixhop.model.heads.novelty import Novelty
 from pixhop.model.parts import Cost, Head
 
+LEAST_PROBABILITY = 1e-30  # keeps logarithms finite
+
 
 @dataclass(frozen=True, kw_only=True)
 class OperatingPoint:
@@ -79,4 +81,4 @@ def softmax(scores: Floats) -> Floats:
 
 
 def entropy(probabilities: Floats) -> Floats:
-    return -(probabilities * np.log(np.maximum(probabilities, np.float32(1e-30)))).sum(axis=1)
+    return -(probabilities * np.log(np.maximum(probabilities, np.float32(LEAST_PROBABILITY)))).sum(axis=1)

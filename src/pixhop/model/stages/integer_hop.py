@@ -14,6 +14,7 @@ from pixhop.model.parts import Cost, Spec, Stage
 # Whole numbers below this are exact in float32 too, which lets ONNX use its plain convolution.
 MAX_SUM = 1 << 24
 MAX_SHIFT = 24
+MIDDLE = 64  # stands for zero in a channel that has a sign
 
 _NOTHING = np.zeros(0, np.uint8)
 
@@ -41,8 +42,8 @@ class IntegerHop(Stage):
     skip: int = 0
     skip_weights: Array | None = None  # int32, one an output
     cells: tuple[int, int] | None = None  # the grid that it gives features for, if any
-    # The second half of the filters are mirror images of the first. A feature then also takes in its channel's twin,
-    # in the cell across the picture, so there are half as many and mirroring a picture does not change them.
+    # The second half of the filters are mirror images of the first. A feature then takes in both channels of a pair,
+    # from opposite cells, so there are half as many and mirroring a picture does not change them.
     mirrored: bool = False
 
     @property
@@ -127,9 +128,8 @@ class IntegerHop(Stage):
 def largest_sums(weights: Array, bias: Array) -> Array:
     """For each output, a bound on the size of its sum, or of any part of it, whatever the inputs."""
     columns = weights.reshape(-1, len(bias)).astype(np.int64)
-    return LARGEST * np.maximum(columns.clip(0).sum(axis=0), (-columns).clip(0).sum(axis=0)) + np.abs(
-        bias, dtype=np.int64
-    )
+    heaviest = np.maximum(columns.clip(0).sum(axis=0), (-columns).clip(0).sum(axis=0))
+    return LARGEST * heaviest + np.abs(bias, dtype=np.int64)
 
 
 def check_sums(weights: Array, bias: Array, limit: int) -> None:
