@@ -63,7 +63,7 @@ VARIANTS = {
         settings, "FIRST_HOP", replace(settings.MIDDLE_HOP, share=settings.FIRST_HOP.share)
     ),
     "no weight decay in the auxiliary head": all_sets(auxiliary, "_DECAY", 0.0),
-    "projections by variance alone": all_sets(projection, "_UNGUIDED_SHARE", 1e6),
+    "projections by variance alone": all_sets(projection, "_VARIANCE_WEIGHT", 1e6),
     "the architectures for few and many swapped": all_sets(*preset(few=DEFAULT.many, many=DEFAULT.few)),
     "logistic regression in the place of LDA": few(settings, "FEW_FOR_LOGISTIC", 0),
     "LDA in the place of logistic regression": many(settings, "FEW_FOR_LOGISTIC", 10**9),

@@ -84,9 +84,9 @@ def test_lda_is_scikit_learns_on_all_rows(held):
         scores - scores.mean(axis=1, keepdims=True)
         for scores in (lnt(x), oracle.decision_function(x) - np.log(oracle.priors_))
     )
-    sharpness = np.vdot(ours, theirs) / np.vdot(theirs, theirs)
-    assert sharpness > 0
-    np.testing.assert_allclose(ours / sharpness, theirs, atol=5e-3)
+    factor = np.vdot(ours, theirs) / np.vdot(theirs, theirs)
+    assert factor > 0
+    np.testing.assert_allclose(ours / factor, theirs, atol=5e-3)
 
 
 def test_the_discriminant_copes_with_classes_that_do_not_vary_and_with_nothing_to_tell_them_by():

@@ -97,7 +97,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Turn a folder of pictures into a small classifier in seconds on a CPU, and ship it as C or ONNX.
+    """Turn a folder of pictures into a small model in seconds on a CPU, and ship it as C or ONNX.
 
     To try it: pixhop train digits
     """

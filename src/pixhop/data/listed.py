@@ -132,17 +132,17 @@ class ListedPictures(Pictures):
         workers = cluster if all(isinstance(item, File) for item in self.items) else None
         facts, kept, damaged = np.zeros(len(self), _FACTS), np.full(len(self), None), {}
         spans = threads.spans(len(self), SLICE_ROWS // 4 if workers else _TASK_PICTURES)
-        looks = (workers or threads).each(partial(_look, not workers), map(self.take, spans))
-        for span, look in zip(spans, progress.track(looks, "Reading pictures", len(spans)), strict=True):
-            facts[span] = look.facts
-            for place, error in look.damaged.items():
+        scans = (workers or threads).each(partial(_scanned, not workers), map(self.take, spans))
+        for span, scanned in zip(spans, progress.track(scans, "Reading pictures", len(spans)), strict=True):
+            facts[span] = scanned.facts
+            for place, error in scanned.damaged.items():
                 row = span.start + place
                 if workers:  # whose error may only mean that the file is not on their machine
-                    own = _look(False, self.take([row])).damaged
+                    own = _scanned(False, self.take([row])).damaged
                     require(own, f"a Dask worker cannot read {error}: every worker needs the files at the same path")
                     error = own[0]
                 damaged[row] = error
-            for place, values in look.decoded.items():
+            for place, values in scanned.decoded.items():
                 budget -= values.nbytes + _ARRAY_OVERHEAD
                 if budget >= 0:
                     kept[span.start + place] = values
@@ -214,24 +214,24 @@ def _name(item: Item, row: int) -> str:
     return item.path if isinstance(item, File) else str(row)
 
 
-class _Look(NamedTuple):
+class _Scanned(NamedTuple):
     facts: Array
     damaged: dict[int, DamagedPictureError]
     decoded: dict[int, Array]
 
 
-def _look(keep: bool, pictures: ListedPictures) -> _Look:
-    look = _Look(np.zeros(len(pictures), _FACTS), {}, {})
+def _scanned(keep: bool, pictures: ListedPictures) -> _Scanned:
+    scanned = _Scanned(np.zeros(len(pictures), _FACTS), {}, {})
     for row, item in enumerate(pictures.items):
         try:
             values = _decoded(item, PHOTO_SIDE)
         except DamagedPictureError as error:
-            look.damaged[row] = DamagedPictureError(error.name, error.cause)  # without the frames and their pixels
+            scanned.damaged[row] = DamagedPictureError(error.name, error.cause)  # without the frames and their pixels
             continue
-        look.facts[row] = _facts_of(values)
+        scanned.facts[row] = _facts_of(values)
         if keep:
-            look.decoded[row] = values
-    return look
+            scanned.decoded[row] = values
+    return scanned
 
 
 def _decoded(item: Item, side: int) -> Array:

@@ -39,9 +39,9 @@ def found(
     for (name, split), lookalikes in zip(
         others.items(), _lookalikes(train, list(others.values()), cluster), strict=True
     ):
-        twins = _rows_in(train.fingerprints, split.fingerprints)
-        lookalikes[twins >= 0] = -1
-        for what, sign, found_at in ("also has", "=", twins), ("has a near-duplicate of", "~", lookalikes):
+        identical = _rows_in(train.fingerprints, split.fingerprints)
+        lookalikes[identical >= 0] = -1
+        for what, sign, found_at in ("also has", "=", identical), ("has a near-duplicate of", "~", lookalikes):
             if len(rows := np.flatnonzero(found_at >= 0)):
                 pairs = zip(names_of(split.inputs, rows), names_of(train.inputs, found_at[rows]), strict=True)
                 summary = f"training {what} {len(rows):,} of the {name} split's {noun_for(split.inputs)}s"
@@ -93,11 +93,11 @@ def _keys(names: list[str], pattern: re.Pattern[str]) -> list[object]:
 
 def _two_labels(splits: list[Split], classes: Sequence[Label]) -> list[Problem]:
     labels = _all_labels(splits)
-    twins = first_rows(np.concatenate([split.fingerprints for split in splits]))
-    rows = np.flatnonzero(labels != labels[twins])
+    identical = first_rows(np.concatenate([split.fingerprints for split in splits]))
+    rows = np.flatnonzero(labels != labels[identical])
     if not len(rows):
         return []
     names = [name for split in splits for name in names_of(split.inputs, range(len(split)))]
-    pairs = (" = ".join(f"{names[at]} ({classes[labels[at]]})" for at in (twins[row], row)) for row in rows)
+    pairs = (" = ".join(f"{names[at]} ({classes[labels[at]]})" for at in (identical[row], row)) for row in rows)
     summary = f"found {counted(len(rows), noun_for(splits[0].inputs))} again under another label"
     return [Problem("two-labels", summary, tuple(pairs))]

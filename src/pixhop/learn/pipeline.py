@@ -40,7 +40,7 @@ from pixhop.sources.spilling import spilling
 _USUAL_BYTES = 1 << 30
 _PAPER_BYTES = 6 << 30
 _THREAD_BYTES = 128 << 20  # of a ceiling, for the batches that one thread works on
-_FEWEST_JUDGES = 10  # held-out pictures; with fewer, luck would choose between a recipe and its rival
+_FEWEST_TO_COMPARE = 10  # held-out pictures; with fewer, luck would choose between a recipe and its rival
 # A pretrained network is much work for each picture, which small batches share out evenly. A head prefers large ones.
 _GIVEN_ROWS, _GIVEN_BATCHES, _HEAD_ROWS = 64, 64, 1024
 
@@ -123,7 +123,7 @@ def follow(
         held = held_out(split.labels if classes else None, split.groups, recipe.held_share, seed=0)
         split, validation = split.take(~held), split.take(held)
     best = _extracted(recipe, split, validation, len(classes), seed, kind)
-    if recipe.rival and len(validation) >= _FEWEST_JUDGES:
+    if recipe.rival and len(validation) >= _FEWEST_TO_COMPARE:
         rival = _extracted(recipe.rival, split, validation, len(classes), seed, kind)
         best = min(best, rival, key=partial(_held_out_loss, classes, seed))
     followed, stages, features, unseen = best

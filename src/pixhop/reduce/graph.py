@@ -28,7 +28,7 @@ class Graph:
         points = rows[firsts]
         count = min(len(points) - 1, max(2, int(math.log2(len(points)))))
         found, distances = nearest(points, points, count + 1)
-        # A point nearly always finds itself first, but rounding may put a close twin before it.
+        # A point nearly always finds itself first, but rounding may put a very close one before it.
         others = np.argsort(found == np.arange(len(points))[:, None], axis=1, kind="stable")[:, :count]
         neighbours, distances = np.take_along_axis(found, others, 1), np.take_along_axis(distances, others, 1)
         # Each point has a scale of its own, so sparse regions hold together as well as dense ones.

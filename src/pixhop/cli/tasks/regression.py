@@ -40,12 +40,9 @@ class Regress(Task):
 
         dataset, (train, _, scored, part) = training.dataset, training.roles
         assert train.values is not None
-        readings, low, high = (
-            Readings.of(trained.model, scored, part, training.cluster),
-            train.values.min(),
-            train.values.max(),
-        )
-        problems = _doubts(train, training.options.period)
+        readings = Readings.of(trained.model, scored, part, training.cluster)
+        low, high = train.values.min(), train.values.max()
+        problems = _far_out_values(train, training.options.period)
         lines = [f"Trained on {counted(len(train))} with values from {low:g} to {high:g} in {seconds:.1f} s"]
         report = partial(_report, name=dataset.name, readings=readings, problems=dataset.problems + problems)
         return Outcome(readings.summary(), lines + readings.lines(), problems, report)
@@ -83,15 +80,14 @@ class Regress(Task):
         lines = [f"It gives Python's value for {same:,} of {counted(len(split))}"]
         facts: Facts = {"agreement": same / len(split), "n_scored": 0, "mean_absolute_error": None}
         if split.values is not None and (known := ~np.isnan(split.values)).any():
-            error = np.abs(differences(verification.given["value"], split.values, verification.model.head.period))[
-                known
-            ].mean()
+            errors = differences(verification.given["value"], split.values, verification.model.head.period)
+            error = np.abs(errors[known]).mean()
             lines.append(f"Mean absolute error {error:.3g} on {known.sum():,} of them")
             facts |= {"n_scored": known.sum(), "mean_absolute_error": error}
         return facts, lines
 
 
-def _doubts(train: Split, period: float | None) -> list[Problem]:
+def _far_out_values(train: Split, period: float | None) -> list[Problem]:
     from pixhop.data.overlaps import names_of
     from pixhop.learn.bins import far_out
 

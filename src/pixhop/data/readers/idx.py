@@ -42,7 +42,7 @@ def _files(tree: Tree, request: Request, axes: int) -> dict[str, File]:
     found: dict[str, dict[str, File]] = defaultdict(dict)
     for name, file in tree.items():
         if name.lower().endswith(("ubyte", "ubyte.gz")) and (match := NAME.search(name)) and str(axes) in match[2]:
-            found[match[1]].setdefault(name[: match.start()], file)  # one a folder: the other is its packed twin
+            found[match[1]].setdefault(name[: match.start()], file)  # one a folder: the other is its packed copy
     return {
         prefix: request.one_copy(list(files.values()), lambda file: fingerprint(_array(file, axes)))
         for prefix, files in found.items()

@@ -1,4 +1,4 @@
-"""A classifier's distance from its training pictures."""
+"""A picture's distance from those that a classifier or a regressor was trained on."""
 
 from itertools import product
 

@@ -3,7 +3,7 @@
 
 #include "model_stages.h"
 
-int model_softmax(float *scores, int count, float sharpness)
+int model_softmax(float *scores, int count, float inverse_temperature)
 {
     int best = 0;
     for (int at = 1; at < count; at++)
@@ -13,7 +13,7 @@ int model_softmax(float *scores, int count, float sharpness)
     float total = 0;
     for (int at = 0; at < count; at++) {
         /* The floor keeps expf from underflowing, which would set errno. */
-        scores[at] = expf(model_larger((scores[at] - top) * sharpness, -80));
+        scores[at] = expf(model_larger((scores[at] - top) * inverse_temperature, -80));
         total += scores[at];
     }
     for (int at = 0; at < count; at++)

@@ -105,7 +105,7 @@ typedef struct {
     uint8_t in_words; /* the taps can be read four at a time */
     uint8_t depthwise;
     uint8_t skip; /* how many layers back its residual connection starts */
-    uint8_t mirrored; /* a feature takes in its channel's twin, in the cell across the picture */
+    uint8_t mirrored; /* a feature takes in both channels of a mirrored pair, from opposite cells */
 } model_layer;
 
 /* Gaussians over points, each of which is a place's channels and then its two coordinates. */
@@ -132,7 +132,7 @@ void model_run_affine(const model_affine *affine, const float *in, float *out);
 void model_add_trees(const model_trees *trees, const float *table, float *scores);
 /* Turns scores into probabilities in place, and returns the likeliest class. */
 int32_t model_peak(const int32_t *scores, int bins, int reach, int circular);
-int model_softmax(float *scores, int count, float sharpness);
+int model_softmax(float *scores, int count, float inverse_temperature);
 float model_entropy(const float *probabilities, int count);
 
 void model_measure_light(model_work *work);

@@ -75,8 +75,8 @@ class _Convolution:
         if not self.in_mirrored_model or inputs % 8 or outputs % 2 or self.tiles > 4 * outputs:
             return 1
         first, second = np.split(hop.weights, 2, axis=3)
-        twins = [(np.roll(first[:, ::-1], inputs // 2, axis=2), second), np.split(hop.bias, 2), np.split(hop.shifts, 2)]
-        return 2 if all(np.array_equal(one, other) for one, other in twins) else 1
+        pairs = [(np.roll(first[:, ::-1], inputs // 2, axis=2), second), np.split(hop.bias, 2), np.split(hop.shifts, 2)]
+        return 2 if all(np.array_equal(one, other) for one, other in pairs) else 1
 
     def tables(self) -> dict[str, Array | None]:
         hop, stored = self.hop, self.hop.outputs // self.passes
@@ -225,8 +225,10 @@ def _features(graph: Graph, hop: IntegerHop, maps: str, shape: Shape) -> str | N
         return None
     if hop.mirrored:
         half = hop.outputs // 2
-        twins = graph("Gather", graph("Slice", maps, [half], [2 * half], [1]), np.arange(shape[1])[::-1], axis=3)
-        maps = graph("Add", graph("Slice", maps, [0], [half], [1]), twins)
+        mirror_images = graph(
+            "Gather", graph("Slice", maps, [half], [2 * half], [1]), np.arange(shape[1])[::-1], axis=3
+        )
+        maps = graph("Add", graph("Slice", maps, [0], [half], [1]), mirror_images)
     sums, areas = cell_sums(graph, maps, hop.cells, shape)
     means = graph("Div", graph.cast(graph("Mul", sums, 128.0), np.int32), areas.astype(np.int32) * (1 + hop.mirrored))
     return graph("Flatten", root(graph, graph.cast(means)))

@@ -6,9 +6,7 @@ from pixhop.arrays import Floats, Integers
 from pixhop.model.heads.classifier import softmax
 
 _DECAY = 0.09  # of the weights, which otherwise gather noise that misleads the filters and the projection
-_SMOOTHING = (
-    0.005  # of the targets, so that a step has a direction when every picture is right; more blunts the filters
-)
+_SMOOTHING = 0.005  # of the targets, so that a step has a direction when every picture is right; more blunts filters
 
 
 class AuxiliaryHead:

@@ -9,7 +9,7 @@ from pixhop.learn.quantising import integer_hop
 from pixhop.model.stages.integer_hop import IntegerHop
 from pixhop.sources.statistics import Moments, principal_axes
 
-_UNGUIDED_SHARE = 0.25  # of its attention, for what the labels do not ask for yet
+_VARIANCE_WEIGHT = 0.25  # of what varies most beside what the head uses, as later hops may need more than it did
 _CLIPPED = 0.9995  # the quantile of the outputs' sizes that the bytes reach
 _POSITIONS = 16_000
 
@@ -20,7 +20,7 @@ def projection(maps: Pixels, sensitivities: Array, count: int, mirrored: bool) -
     rows = rows[:: len(rows) // _POSITIONS | 1].astype(np.float32)
     moments, used = Moments.of(rows), sensitivities.T @ sensitivities
     if mirrored:
-        # A direction that mirroring keeps and one that it negates add up to a channel, and subtract to its twin.
+        # The sum and the difference of a direction that mirroring keeps and one that it negates are a mirrored pair.
         half = np.eye(len(used) // 2) / np.sqrt(2)
         bases = np.vstack([half, half]), np.vstack([half, -half])
         weights = sum(
@@ -32,12 +32,12 @@ def projection(maps: Pixels, sensitivities: Array, count: int, mirrored: bool) -
     top = np.quantile(np.abs((rows[::5] - moments.mean) @ weights), _CLIPPED) + 1e-9
     weights = weights * min((LARGEST + 1) / 2 / top, LARGEST / (np.abs(weights).max() + 1e-30))
     hop = integer_hop(weights[None, None], (LARGEST + 1) / 2 - moments.mean @ weights, moments.mean)
-    return mirror.with_twins(hop, mirror.swapped(len(used))) if mirrored else hop
+    return mirror.with_mirror_images(hop, mirror.swapped(len(used))) if mirrored else hop
 
 
 def _directions(covariance: Array, used: Array, count: int) -> Array:
     variances, axes = principal_axes(covariance)
     root = axes * np.sqrt(variances + 1e-6 * variances[0] + 1e-3) @ axes.T
     used = root @ used @ root
-    shares, directions = principal_axes(used / (used.trace() + 1e-30) + _UNGUIDED_SHARE * root / root.trace())
+    shares, directions = principal_axes(used / (used.trace() + 1e-30) + _VARIANCE_WEIGHT * root / root.trace())
     return np.linalg.solve(root, directions[:, :count]) * shares[:count] ** 0.25

@@ -68,7 +68,7 @@ class TrainableHop:
     def __init__(self, layer: Layer, maps: Pixels, mirrored: bool, pixels: bool, random: np.random.Generator) -> None:
         """`maps` are a sample of its input, which are `pixels` or the output of a hop."""
         self.layer, self._random, self._shape = layer, random, maps.shape[1:]
-        self._twins = mirror.mirrored_taps(layer.window, maps.shape[3], pixels) if mirrored else None
+        self._mirrored_taps = mirror.mirrored_taps(layer.window, maps.shape[3], pixels) if mirrored else None
         self._fill = round(float(np.mean([maps[:, [0, -1]].mean(), maps[:, :, [0, -1]].mean()])))  # like the border
         self._windows = sample_windows(padded(maps, layer.pad, self._fill), layer.window, _WINDOWS, random)
         moments = Moments.of(self._windows)
@@ -103,10 +103,10 @@ class TrainableHop:
             gain * weights.reshape(layer.window, layer.window, -1, len(bias)), gain * bias + 0.5, self._mean,
             pad=layer.pad, fill=self._fill, stride=layer.stride, pool=layer.pool, cells=layer.cells,
         )  # fmt: skip
-        return hop if self._twins is None else mirror.with_twins(hop, self._twins)
+        return hop if self._mirrored_taps is None else mirror.with_mirror_images(hop, self._mirrored_taps)
 
     def _convolution(self) -> tuple[Array, Array]:
-        """Taps x filters weights and their bias: Saab, whitening and filters in one, without the twins."""
+        """Taps x filters weights and their bias: Saab, whitening and filters in one, without mirror images."""
         weights = self._whitener @ self._filters.T
         return weights, -self.layer.threshold - self._mean @ weights
 
@@ -114,12 +114,8 @@ class TrainableHop:
         """For each cell of the auxiliary head, where its windows start in the padded maps."""
         layer, (height, width, channels) = self.layer, self._shape
         places = np.arange((height + 2 * layer.pad) * (width + 2 * layer.pad)).reshape(height + 2 * layer.pad, -1)
-        corners = (
-            channels
-            * places[
-                : len(places) - layer.window + 1 : layer.stride, : places.shape[1] - layer.window + 1 : layer.stride
-            ]
-        )
+        down, across = (slice(0, side - layer.window + 1, layer.stride) for side in places.shape)
+        corners = channels * places[down, across]
         rows, columns = (
             [slice(*cell_span(cell, cells, length)) for cell in range(cells)]
             for cells, length in zip(layer.head_cells, corners.shape, strict=True)
@@ -131,8 +127,12 @@ class TrainableHop:
         units = np.abs(weights).max(axis=0) / LARGEST + np.float32(1e-20)
         weights = np.rint(weights / units)
         bias = np.rint(-layer.threshold / units - self._mean @ weights).clip(-1 << 24, 1 << 24)
-        if self._twins is not None:
-            weights, bias, units = np.hstack([weights, weights[self._twins]]), np.tile(bias, 2), np.tile(units, 2)
+        if self._mirrored_taps is not None:
+            weights, bias, units = (
+                np.hstack([weights, weights[self._mirrored_taps]]),
+                np.tile(bias, 2),
+                np.tile(units, 2),
+            )
         each = min(max(layer.positions // len(cells), 1), *map(len, cells))
         corners = np.stack([cell if len(cell) == each else self._random.permutation(cell)[:each] for cell in cells])
         weights = packed(weights.reshape(layer.window, layer.window, -1, layer.filters))
@@ -145,7 +145,7 @@ class TrainableHop:
         means = np.multiply(sums[..., : layer.filters], rounded.units, dtype=np.float32).reshape(
             len(maps), *layer.head_cells, -1
         )
-        return np.sqrt((means if self._twins is None else mirror.folded(means) / 2) + _ROOT_FLOOR), maps, masks
+        return np.sqrt((means if self._mirrored_taps is None else mirror.folded(means) / 2) + _ROOT_FLOOR), maps, masks
 
     def _gradient(self, rounded: _Rounded, head: AuxiliaryHead, batch: Batch) -> tuple[Floats, Floats, Floats]:
         """For a part of a minibatch: the gradient of the convolution, the features, and the head's errors."""
@@ -161,13 +161,13 @@ class TrainableHop:
         """From the convolution's gradient to that of the filters, along their sphere."""
         count = len(self._filters)
         weights, bias = sums[:-1, :count], sums[-1, :count]
-        if self._twins is not None:
-            weights, bias = weights + sums[self._twins, count : 2 * count], bias + sums[-1, count : 2 * count]
+        if self._mirrored_taps is not None:
+            weights, bias = weights + sums[self._mirrored_taps, count : 2 * count], bias + sums[-1, count : 2 * count]
         own = (weights - np.outer(self._mean, bias)).T @ self._whitener
         return own - self._filters * np.vecdot(own, self._filters)[:, None]
 
     def _unfolded(self, grid: Floats) -> Floats:
-        return grid if self._twins is None else mirror.unfolded(grid)
+        return grid if self._mirrored_taps is None else mirror.unfolded(grid)
 
 
 def _unit(rows: Array) -> Floats:

@@ -32,13 +32,13 @@ class Logistic:
         """The map to the scores, and the held-out pictures' scores."""
         sample = Source.of(train.sample(_WHITENING_ROWS, seed).x)  # gathered, as every batch costs a Gram matrix
         ridge = Ridge(sample.moments(), _WHITENING_PENALTY, damp=True, dtype=np.float32)
-        point, least, judges = np.zeros((len(ridge.mean) + 1) * classes), np.inf, (held or train).originals()
+        point, least, validation = np.zeros((len(ridge.mean) + 1) * classes), np.inf, (held or train).originals()
         for attempt in progress.track(range(self.tries if held else 1), "Fitting the head"):
             objective = partial(_objective, train, ridge, self.penalty / _PENALTY_STEP**attempt)
             limits = {"maxiter": self.steps * (1 if attempt else 2)}
             point = scipy.optimize.minimize(objective, point, jac=True, method="L-BFGS-B", options=limits).x
-            scores = judges.through(affine := _affine(ridge, point))
-            loss = calibrated(scores, judges.labels)[1].mean()
+            scores = validation.through(affine := _affine(ridge, point))
+            loss = calibrated(scores, validation.labels)[1].mean()
             if loss >= least:
                 break
             least, best = loss, (affine, scores)
