@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pixhop.data.dataset import split_of
-from pixhop.data.learned import MOST_REMEMBERED, remembered, scorable
+from pixhop.data.learned import MOST_REMEMBERED, hashes_of, scorable
 
 
 def rows(start, stop, groups=None):
@@ -12,19 +12,19 @@ def rows(start, stop, groups=None):
 
 
 def test_learned_rows_and_their_groups_are_left_out():
-    found = scorable(rows(0, 6, [0, 1, 2, 2, 3, 4]), remembered(rows(0, 2), None, rows(2, 3)), False)
+    found = scorable(rows(0, 6, [0, 1, 2, 2, 3, 4]), hashes_of(rows(0, 2), None, rows(2, 3)), False)
     assert found.rows.tolist() == [False] * 4 + [True] * 2
     assert [(problem.kind, len(problem.names)) for problem in found.problems] == [("learned", 4)]
 
 
 @pytest.mark.parametrize(("learned", "scored", "kind"), [(2, 40, "leak"), (20, 20, "learned")])
 def test_a_test_split_is_scored_whole_unless_much_of_it_was_learned(learned, scored, kind):
-    found = scorable(rows(0, 40), remembered(rows(0, learned)), True)
+    found = scorable(rows(0, 40), hashes_of(rows(0, learned)), True)
     assert (found.rows.sum(), found.problems[0].kind) == (scored, kind)
 
 
 def test_of_many_rows_a_sample_is_remembered():
-    learned = remembered(rows(0, 4 * MOST_REMEMBERED))
+    learned = hashes_of(rows(0, 4 * MOST_REMEMBERED))
     old, new = np.split(scorable(rows(0, 5 * MOST_REMEMBERED), learned, False).rows, [4 * MOST_REMEMBERED])
     assert len(learned) == MOST_REMEMBERED and not old.any() and new.mean() == pytest.approx(1 / 4, abs=0.02)
     assert scorable(rows(-1000, 0), learned, False).rows.all()

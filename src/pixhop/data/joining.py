@@ -10,7 +10,7 @@ from pixhop.data import limits, ranges
 from pixhop.data.dataset import Label, Problem, counted, spelling
 from pixhop.data.listed import Item, ListedPictures
 from pixhop.data.pictures import Pictures
-from pixhop.data.readers.contents import Contents, Part
+from pixhop.data.readers.contents import Contents, RawSplit
 from pixhop.data.storage import File
 from pixhop.errors import PixhopError, require
 
@@ -32,7 +32,7 @@ def joined(first: Contents, later: Contents, where: str) -> Contents:
         items = np.fromiter((item for item, _ in rows), object, len(rows))
         guessed = [each for at, each in enumerate(earlier.guessed or [False] * len(old)) if at not in corrections]
         guessed += part.guessed or [False] * len(new)
-        parts[split] = Part(ListedPictures(items), [label for _, label in rows], guessed=guessed)
+        parts[split] = RawSplit(ListedPictures(items), [label for _, label in rows], guessed=guessed)
     return Contents(parts, first.classes, first.name, problems)
 
 
@@ -63,7 +63,7 @@ def _differ(one: Label, other: Label) -> bool:
     return one is not None and spelling(str(one)) != spelling(str(other))
 
 
-def _labelled_items(part: Part, where: str) -> list[tuple[Item, Label]]:
+def _labelled_items(part: RawSplit, where: str) -> list[tuple[Item, Label]]:
     pictures = part.inputs
     if isinstance(pictures, ListedPictures):
         items = pictures.items

@@ -24,7 +24,7 @@ class Scorable(NamedTuple):
     problems: list[Problem]  # why others are left out
 
 
-def remembered(*splits: Split | None) -> Array:
+def hashes_of(*splits: Split | None) -> Array:
     """For `Model.learned`."""
     return np.unique(_bits(np.concatenate([split.fingerprints for split in splits if split])))[:MOST_REMEMBERED].copy()
 

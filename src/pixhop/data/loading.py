@@ -15,7 +15,7 @@ from pixhop.data.dataset import Dataset, Label, Problem, Split, class_numbers, c
 from pixhop.data.joining import joined, respelled
 from pixhop.data.listed import ListedPictures
 from pixhop.data.pictures import KEPT_BYTES, Pictures
-from pixhop.data.readers.contents import SPLITS, Contents, Part, Request
+from pixhop.data.readers.contents import SPLITS, Contents, RawSplit, Request
 from pixhop.data.storage import natural, stem
 from pixhop.data.values import are_numbers, with_values
 from pixhop.errors import PixhopError, require
@@ -140,7 +140,7 @@ def _compiled(group_by: str | None) -> re.Pattern[str] | None:
         raise PixhopError(f"--group-by {group_by} is not a regular expression: {error}") from error
 
 
-def _scored(request: Request, problems: list[Problem]) -> Part:
+def _scored(request: Request, problems: list[Problem]) -> RawSplit:
     contents = _read(request)
     problems += contents.problems
     parts = [contents.parts[split] for split in reversed(SPLITS) if split in contents.parts]
@@ -154,11 +154,11 @@ def _scored(request: Request, problems: list[Problem]) -> Part:
     return (labelled or parts)[0]
 
 
-def _is_labelled(part: Part | None) -> bool:
+def _is_labelled(part: RawSplit | None) -> bool:
     return part is not None and any(label is not None for label in part.labels or ())
 
 
-def _classes(part: Part, contents: Contents, where: Spec) -> tuple[Label, ...]:
+def _classes(part: RawSplit, contents: Contents, where: Spec) -> tuple[Label, ...]:
     """The classes that a part has, in the data's order or else in natural order. Values make none."""
     present = set(part.labels or ()) - {None}
     if any(isinstance(label, float) for label in present):
@@ -172,7 +172,7 @@ def _classes(part: Part, contents: Contents, where: Spec) -> tuple[Label, ...]:
 
 
 def _split(
-    part: Part,
+    part: RawSplit,
     contents: Contents,
     where: str,
     problems: list[Problem],
@@ -207,11 +207,11 @@ def _split(
     return replace(split, guessed=np.array(part.guessed)) if part.guessed else split, classes
 
 
-def _without(part: Part, rows: list[int]) -> Part:
+def _without(part: RawSplit, rows: list[int]) -> RawSplit:
     kept = np.delete(np.arange(len(part.inputs)), rows)
     labels = part.labels and [part.labels[row] for row in kept.tolist()]
     guessed = part.guessed and [part.guessed[row] for row in kept.tolist()]
-    return Part(taken(part.inputs, kept), labels, guessed=guessed)
+    return RawSplit(taken(part.inputs, kept), labels, guessed=guessed)
 
 
 def _extended(known: Sequence[Label], own: Sequence[Label]) -> tuple[Label, ...]:
@@ -225,7 +225,7 @@ def _matched(split: Split, own: Sequence[Label], known: Sequence[Label], where: 
     return split
 
 
-def _aligned(part: Part, train: Part, where: str) -> Part:
+def _aligned(part: RawSplit, train: RawSplit, where: str) -> RawSplit:
     """The part with its columns in the training data's order, if it is of the same kind."""
     theirs, ours = _kind(part.inputs), _kind(train.inputs)
     require(theirs == ours, f"{where} has {theirs}, and the training data has {ours}")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pixhop import progress
 from pixhop.data.pictures import array_pictures
 from pixhop.data.ranges import Range, as_bytes
-from pixhop.data.readers.contents import Contents, Part, Request
+from pixhop.data.readers.contents import Contents, RawSplit, Request
 from pixhop.data.storage import File, Tree, is_archive, listed, reason
 from pixhop.errors import PixhopError
 
@@ -61,7 +61,7 @@ def digits(request: Request) -> Contents:
     bunch, own = load_digits(), Range(0.0, 16.0)
     # As bytes, they are as bright for a model of any range. One that is fitted on them still takes arrays in 0..16.
     pictures = replace(array_pictures(as_bytes(bunch.images[..., None], own), request.origin("train")), known_range=own)
-    return Contents({"train": Part(pictures, bunch.target.tolist())})
+    return Contents({"train": RawSplit(pictures, bunch.target.tolist())})
 
 
 def downloaded(name: str) -> Tree:

@@ -8,7 +8,7 @@ from pixhop.data.dataset import Label
 from pixhop.data.readers.contents import Contents
 from pixhop.errors import PixhopError, require
 
-LARGEST = 1e30  # float32 has to hold a value, and the span of all
+MAX_VALUE = 1e30  # float32 has to hold a value, and the span of all
 
 # A number with a decimal point or comma, and perhaps a unit such as % or bar.
 _VALUE = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*((?:[^\W\d_]|[%°/])*)", re.IGNORECASE)
@@ -57,7 +57,7 @@ def look_measured(counts: Mapping[Label, int]) -> bool:
 def _parts(label: Label) -> tuple[str, str] | None:
     """Its number and its unit."""
     match = _VALUE.fullmatch(str(label).strip().replace("\u2212", "-"))
-    return (match[1], match[2]) if match and abs(_float(match[1])) < LARGEST else None
+    return (match[1], match[2]) if match and abs(_float(match[1])) < MAX_VALUE else None
 
 
 def _float(number: str) -> float:

@@ -9,7 +9,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils import check_array
 
 from pixhop.arrays import Array
-from pixhop.data.values import LARGEST
+from pixhop.data.values import MAX_VALUE
 from pixhop.errors import require
 from pixhop.estimators.base import PixHopEstimator
 from pixhop.inference import decisions
@@ -102,5 +102,5 @@ class PixHopRegressor(RegressorMixin, PixHopEstimator):
 
 def _checked(y: Array) -> Array:
     values: Array = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
-    require(np.abs(values).max() < LARGEST, f"y holds a value past the limit of {LARGEST:g}")
+    require(np.abs(values).max() < MAX_VALUE, f"y holds a value past the limit of {MAX_VALUE:g}")
     return values

@@ -12,7 +12,7 @@ from pixhop import threads
 from pixhop.arrays import Scalar
 from pixhop.dask_cluster import Cluster
 from pixhop.data.dataset import Split
-from pixhop.data.learned import remembered
+from pixhop.data.learned import hashes_of
 from pixhop.data.region import within
 from pixhop.data.splitting import held_out
 from pixhop.errors import import_extra
@@ -99,7 +99,7 @@ def described(model: Model, options: Options, *learned: Split | None) -> Model:
     asked["recall"] = options.recall and "=".join(map(str, options.recall))
     asked["size"] = options.size and "x".join(map(str, options.size))
     settings = {name: value for name, value in asked.items() if value is not None} | model.settings
-    return replace(model, settings=settings, learned=remembered(*learned))
+    return replace(model, settings=settings, learned=hashes_of(*learned))
 
 
 def import_libraries(options: Options) -> None:

@@ -9,7 +9,7 @@ from pixhop.report.evaluation import Evaluation
 from pixhop.report.wording import percent
 
 
-class Trade(NamedTuple):
+class TradeOff(NamedTuple):
     """Each pair is a share without the operating point and with it, or None where no picture tells."""
 
     label: Scalar

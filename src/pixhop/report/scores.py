@@ -9,7 +9,7 @@ from pixhop.dask_cluster import Cluster
 from pixhop.data.dataset import Problem, Split, counted
 from pixhop.model.model import Model
 from pixhop.report.evaluation import ClassFigures, Evaluation, evaluate, pooled
-from pixhop.report.operating_point import Trade
+from pixhop.report.operating_point import TradeOff
 from pixhop.report.wording import between, percent
 
 if TYPE_CHECKING:
@@ -43,9 +43,9 @@ class Score:
         return pooled([fold.evaluation for fold in self.folds])
 
     @cached_property
-    def trade(self) -> Trade | None:
+    def trade(self) -> TradeOff | None:
         point = self.folds[0].model.head.operating_point
-        return Trade.of(point, self.evaluation) if point else None
+        return TradeOff.of(point, self.evaluation) if point else None
 
     @property
     def problems(self) -> list[Problem]:

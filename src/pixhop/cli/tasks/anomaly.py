@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _Parts(Dataset):
+class _InspectionData(Dataset):
     """Its classes are GOOD and then the kinds of defect."""
 
     good: Label  # what the data call a good part, which is anything if training has only that class
@@ -54,7 +54,7 @@ class Anomaly(Task):
         )
         assert train
         problems = _unless_masks(dataset.problems, masks)
-        return _Parts(
+        return _InspectionData(
             name=dataset.name, classes=kinds, train=train, validation=validation, test=test, problems=problems,
             good=good, masks=masks,
         )  # fmt: skip
@@ -70,7 +70,7 @@ class Anomaly(Task):
         from pixhop.learn.detection import train_detector
         from pixhop.learn.pipeline import Trained
 
-        assert isinstance(training.dataset, _Parts)
+        assert isinstance(training.dataset, _InspectionData)
         model = train_detector(split, training.options, training.roles.validation, training.cluster)
         good = training.dataset.good
         return Trained(model if good in (GOOD, None) else replace(model, settings=model.settings | {GOOD: good}), None)
@@ -79,7 +79,7 @@ class Anomaly(Task):
         from pixhop.report.detection import Detection
 
         dataset, (train, _, scored, part), model = training.dataset, training.roles, trained.model
-        assert isinstance(dataset, _Parts)
+        assert isinstance(dataset, _InspectionData)
         detection = Detection.of(model, scored, part, dataset.classes, dataset.masks, training.cluster)
         good, scores, problems = good_part(train), None, []
         if count := int(model.settings["suspects"] or 0):

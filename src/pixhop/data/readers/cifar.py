@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from pixhop.arrays import Array
-from pixhop.data.readers.contents import Contents, Part, Request
+from pixhop.data.readers.contents import Contents, RawSplit, Request
 from pixhop.data.storage import File, Tree, reading
 from pixhop.errors import require
 
@@ -32,7 +32,7 @@ def read_cifar(tree: Tree, request: Request) -> Contents | None:
             planes = [batch[:, 1:].reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1) for batch in records]
             pixels = np.concatenate(planes, out=np.empty((sum(map(len, planes)), 32, 32, 3), np.uint8))
             labels = [classes[number] for batch in records for number in batch[:, 0].tolist()]
-            parts[split] = Part(request.pictures(pixels, split, request.spec), labels)
+            parts[split] = RawSplit(request.pictures(pixels, split, request.spec), labels)
     return Contents(parts, classes, "cifar-10")
 
 

@@ -29,7 +29,9 @@ _SPELLINGS = {
 _FILLER = r"[ _-]?(set|data|dataset|images|imgs|split|dir)"
 
 
-class Part(NamedTuple):
+class RawSplit(NamedTuple):
+    """A split as a reader finds it, before its pictures are checked and its labels numbered."""
+
     inputs: Any  # Pictures or a table
     labels: Sequence[Label] | None  # as the data name them; None where one is missing
     columns: tuple[str, ...] = ()  # a table's, if it names them
@@ -47,7 +49,7 @@ class Entry(NamedTuple):
 
 @dataclass
 class Contents:
-    parts: dict[str, Part]  # by split; data without splits is all "train"
+    parts: dict[str, RawSplit]  # by split; data without splits is all "train"
     classes: Sequence[Label] = ()  # their order, if the data gives one
     name: str = ""  # if the layout tells it
     problems: list[Problem] = field(default_factory=list)
@@ -83,7 +85,7 @@ class Request:
             raise PixhopError(f"{path}: {error}") from error
 
 
-def parts_of(entries: Iterable[Entry]) -> dict[str, Part]:
+def parts_of(entries: Iterable[Entry]) -> dict[str, RawSplit]:
     by_split = defaultdict(list)
     for entry in entries:
         by_split[entry.split or "train"].append(entry)
@@ -91,7 +93,7 @@ def parts_of(entries: Iterable[Entry]) -> dict[str, Part]:
     for split, own in by_split.items():
         labels = [entry.label for entry in own]
         pictures, guessed = listed_pictures([entry.file for entry in own]), [entry.guessed for entry in own]
-        parts[split] = Part(pictures, labels if set(labels) != {None} else None, guessed=guessed)
+        parts[split] = RawSplit(pictures, labels if set(labels) != {None} else None, guessed=guessed)
     return parts
 
 

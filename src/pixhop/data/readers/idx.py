@@ -10,7 +10,7 @@ import numpy as np
 from pixhop.arrays import Array
 from pixhop.data import limits
 from pixhop.data.pictures import fingerprint
-from pixhop.data.readers.contents import Contents, Part, Request, split_within
+from pixhop.data.readers.contents import Contents, RawSplit, Request, split_within
 from pixhop.data.storage import File, Tree, reading
 from pixhop.errors import require
 
@@ -21,7 +21,7 @@ _UNSIGNED_BYTES = b"\0\0\x08"
 
 def read_idx(tree: Tree, request: Request) -> Contents | None:
     images, labels = _files(tree, request, 3), _files(tree, request, 1)
-    parts: dict[str, Part] = {}
+    parts: dict[str, RawSplit] = {}
     for prefix, file in images.items():
         split = split_within(prefix) or "train"
         require(split not in parts, f"{request.spec} holds several IDX sets: put each in a folder of its own")
@@ -31,7 +31,7 @@ def read_idx(tree: Tree, request: Request) -> Contents | None:
         if prefix in labels:
             numbers = _array(labels[prefix], 1).tolist()
             require(len(numbers) == len(pixels), f"{file.path} has {len(pixels)} pictures and {len(numbers)} labels")
-        parts[split] = Part(request.pictures(pixels[..., None], split, file.path), numbers)
+        parts[split] = RawSplit(request.pictures(pixels[..., None], split, file.path), numbers)
     for prefix in labels.keys() - images.keys():
         require(not images, f"{labels[prefix].path} has no file of images beside it")
     return Contents(parts) if parts else None

@@ -12,7 +12,7 @@ from pixhop.data.dataset import Label
 from pixhop.data.decoding import PICTURE_NAME
 from pixhop.data.pictures import Pictures
 from pixhop.data.readers import sheet
-from pixhop.data.readers.contents import Contents, Entry, Part, Request, parts_of, split_called
+from pixhop.data.readers.contents import Contents, Entry, RawSplit, Request, parts_of, split_called
 from pixhop.data.readers.finding import Finder
 from pixhop.data.readers.sheet import Row, label_column, label_in, plain
 from pixhop.data.storage import File
@@ -123,7 +123,7 @@ def read_manifest(file: File, listing: Listing, finder: Finder, request: Request
     parts = {}
     for own, rows in by_split.items():
         paths, labels, guesses = map(list, zip(*rows, strict=True))
-        parts[own] = Part(_array_rows(file, paths, request), labels, guessed=guesses)
+        parts[own] = RawSplit(_array_rows(file, paths, request), labels, guessed=guesses)
     return Contents(parts)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from pixhop.arrays import Array
 from pixhop.data import limits
 from pixhop.data.dataset import Label
-from pixhop.data.readers.contents import Contents, Part, Request, split_within, square_side, whole_numbers
+from pixhop.data.readers.contents import Contents, RawSplit, Request, split_within, square_side, whole_numbers
 from pixhop.data.storage import File, checked_members, reading
 from pixhop.errors import PixhopError, require
 
@@ -40,7 +40,7 @@ def read_npz(file: File, request: Request, split: str) -> Contents:
             if names is not None:
                 require(len(names) == len(inputs), f"{file.path}: {key} has {len(inputs)} rows and {len(names)} labels")
                 names = _by_name(names, classes)
-            parts[own] = Part(inputs, names)
+            parts[own] = RawSplit(inputs, names)
     require(parts, f"{file.path} has no array called x, images, x_train or train_images")
     return Contents(parts, classes)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pixhop.arrays import Array
 from pixhop.data.dataset import Label, Problem
-from pixhop.data.readers.contents import MEASUREMENTS, Contents, Part, Request, square_side
+from pixhop.data.readers.contents import MEASUREMENTS, Contents, RawSplit, Request, square_side
 from pixhop.data.readers.sheet import Row, label_column, label_in, plain
 from pixhop.errors import PixhopError, require
 
@@ -49,7 +49,7 @@ def read_numbers(path: str, head: list[Row], rows: Iterable[Row], request: Reque
     inputs = request.pictures(table.reshape(-1, *shape, 1), split, path) if shape else table.astype(np.float64)
     known = tuple(map(plain, names)) if header and not shape else ()
     typed = labels if request.values else _typed(labels, path)
-    contents.parts[split] = Part(inputs, None if label_at is None else typed, known)
+    contents.parts[split] = RawSplit(inputs, None if label_at is None else typed, known)
     return contents
 
 

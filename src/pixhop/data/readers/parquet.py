@@ -8,7 +8,7 @@ from typing import Any
 from pixhop.data import limits
 from pixhop.data.dataset import Label
 from pixhop.data.listed import listed_pictures
-from pixhop.data.readers.contents import MEASUREMENTS, Contents, Part, Request
+from pixhop.data.readers.contents import MEASUREMENTS, Contents, RawSplit, Request
 from pixhop.data.readers.sheet import label_column
 from pixhop.data.storage import Blob, File, reading
 from pixhop.errors import PixhopError, import_extra, require
@@ -38,7 +38,7 @@ def read_parquet(shards: list[File], request: Request, split: str) -> Contents:
                 for row in batch.to_pylist():
                     files.append(_file(row[picture], f"{request.origin(split)}{len(files)}", shard))
                     labels.append(_label(row.get(label), classes, shard.path, request.values))
-    return Contents({split: Part(listed_pictures(files), labels)}, classes)
+    return Contents({split: RawSplit(listed_pictures(files), labels)}, classes)
 
 
 def _holds_pictures(kind: Any, arrow: Any) -> bool:

@@ -13,7 +13,7 @@ from pixhop.sources.source import Batch, Source
 
 
 @dataclass(frozen=True)
-class Range:
+class Extremes:
     low: Array
     high: Array
 
@@ -26,7 +26,7 @@ class Range:
 
 
 @dataclass(frozen=True)
-class Bins:
+class Binning:
     """Uniform bins over each column's range."""
 
     low: Array
@@ -35,7 +35,7 @@ class Bins:
 
     @classmethod
     def of(cls, table: Source, count: int) -> Self:
-        span = table.reduce(Range.of)
+        span = table.reduce(Extremes.of)
         width = span.high - span.low
         require(np.isfinite(width).all(), f"column {np.isfinite(width).argmin()} has NaN, infinity or too wide a range")
         varies = width > count * np.finfo(width.dtype).tiny
@@ -47,7 +47,7 @@ class Bins:
 
 def dft_losses(table: Source, classes: int, bins: int = 16) -> Array:
     """Each column's least entropy after a cut, from 0 to 1 (no use). Classes weigh the same."""
-    binning = Bins.of(table, bins)
+    binning = Binning.of(table, bins)
     counts = table.reduce(partial(_histograms, binning, classes))
     sizes = np.bincount(table.labels, minlength=classes)
     present = int(np.count_nonzero(sizes))
@@ -58,7 +58,7 @@ def dft_losses(table: Source, classes: int, bins: int = 16) -> Array:
 def rft_losses(table: Source, targets: Array, bins: int = 16) -> Array:
     """Each column's least size-weighted variance of the targets after a cut. A row's id is its place in `targets`."""
     own = targets[table.ids]
-    sums = table.reduce(partial(_target_sums, Bins.of(table, bins), targets - own.mean()))
+    sums = table.reduce(partial(_target_sums, Binning.of(table, bins), targets - own.mean()))
     left_rows, left_sum = sums.cumsum(axis=1)[:, :-1].transpose(2, 0, 1)
     # Centred targets sum to zero, so this is the variance between the two sides. The rest lies within them.
     pairs = left_rows * (len(own) - left_rows)
@@ -80,9 +80,9 @@ def elbow(losses: Array) -> int:
     return len(curve) if abs(rise[bend]) < 1e-12 else bend if rise[bend] > 0 else bend + 1
 
 
-def _histograms(bins: Bins, classes: int, batch: Batch) -> Integers:
+def _histograms(bins: Binning, classes: int, batch: Batch) -> Integers:
     return histograms(bins.numbers(batch.x), batch.y, np.argsort(batch.y, kind="stable"), classes, bins.count)
 
 
-def _target_sums(bins: Bins, targets: Array, batch: Batch) -> Array:
+def _target_sums(bins: Binning, targets: Array, batch: Batch) -> Array:
     return target_sums(bins.numbers(batch.x), targets[batch.ids], bins.count)
