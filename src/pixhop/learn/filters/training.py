@@ -128,11 +128,8 @@ class TrainableHop:
         weights = np.rint(weights / units)
         bias = np.rint(-layer.threshold / units - self._mean @ weights).clip(-1 << 24, 1 << 24)
         if self._mirrored_taps is not None:
-            weights, bias, units = (
-                np.hstack([weights, weights[self._mirrored_taps]]),
-                np.tile(bias, 2),
-                np.tile(units, 2),
-            )
+            weights = np.hstack([weights, weights[self._mirrored_taps]])
+            bias, units = np.tile(bias, 2), np.tile(units, 2)
         each = min(max(layer.positions // len(cells), 1), *map(len, cells))
         corners = np.stack([cell if len(cell) == each else self._random.permutation(cell)[:each] for cell in cells])
         weights = packed(weights.reshape(layer.window, layer.window, -1, layer.filters))

@@ -87,11 +87,7 @@ def _trials(
         return not budget or budget.allows(classifier_footprint(cut, preparation, classes, options))
 
     fitting = list(map(fits, cuts))
-    run = [
-        (feature_set, cut)
-        for feature_set, cut, fit in zip(wanted, cuts, fitting, strict=True)
-        if fit or cut is cuts[-1]
-    ]
+    run = [(each, cut) for each, cut, fit in zip(wanted, cuts, fitting, strict=True) if fit or cut is cuts[-1]]
     tables = feature_sets.tables([cut for _, cut in run], pixels)
     done = list(threads.each(lambda at: feature_sets.tried(preparation, *run[at], tables[at], labels), range(len(run))))
     pruned = None if fitting[0] else pruned_trial(fits, stages, network.names, preparation, pixels, labels)
