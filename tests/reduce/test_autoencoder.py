@@ -59,6 +59,30 @@ def test_neighbour_codes_cluster_digits(monkeypatch):
     assert agreement(DIGITS.target[:600], clusters)["nmi"] > 0.7
 
 
+@pytest.mark.parametrize("widths", [(7,), [12, 5, 30]])
+def test_widths_set_the_layers_and_survive_saving(widths, tmp_path):
+    AutoEncoder(dims=4, widths=widths, epochs=1).fit(PICTURES).save(tmp_path / "a.pixhop")
+    loaded = pixhop.load(tmp_path / "a.pixhop")
+    assert loaded.widths == tuple(widths)
+    assert [layer.outputs for layer in loaded.model_.head.affines] == [*widths, 4]
+    assert [layer.outputs for layer in loaded.model_.head.decoder] == [*reversed(widths), 64]
+
+
+@pytest.mark.parametrize(
+    ("kind", "widths", "cause"),
+    [
+        ("multilayer", (), "widths must be"),
+        ("multilayer", (8, 0), "widths must be"),
+        ("multilayer", "8,4", "widths must be"),
+        ("vanilla", (8,), "takes no widths"),
+        ("sparse", (10**5, 10**5), "use smaller widths"),
+    ],
+)
+def test_wrong_widths_are_refused(kind, widths, cause):
+    with pytest.raises(PixhopError, match=cause):
+        AutoEncoder(kind, widths=widths).fit(PICTURES)
+
+
 def test_convolutions_need_pictures():
     with pytest.raises(PixhopError, match="needs pictures"):
         AutoEncoder("convolutional").fit(DIGITS.data)

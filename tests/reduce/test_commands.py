@@ -9,6 +9,7 @@ from sklearn.datasets import load_digits, load_wine
 from sklearn.decomposition import PCA
 from sklearn.naive_bayes import GaussianNB
 
+import pixhop
 from pixhop.cli.app import run
 from pixhop.data.loading import load_dataset
 from pixhop.reduce.learners import Tables, scores
@@ -33,6 +34,15 @@ def write_wine():
     wine = load_wine()
     lines = [",".join(map(str, [*row, "abc"[label]])) for row, label in zip(wine.data, wine.target, strict=True)]
     Path("wine.csv").write_text("\n".join([",".join([*wine.feature_names, "grower"]), *lines]))
+
+
+def test_widths_reach_the_auto_encoder(cli):
+    pytest.importorskip("jax")
+    write_wine()
+    line = "reduce wine.csv --label-column grower --method autoencoder --epochs 1 --save r.pixhop --widths"
+    assert "such as" in cli(f"{line} 9x5", code=2)
+    cli(f"{line} 9,5")
+    assert pixhop.load("r.pixhop").widths == (9, 5)
 
 
 def test_reduce_writes_data_and_a_reducer_that_gives_the_same_codes(cli):

@@ -18,10 +18,20 @@ Dims = Annotated[
 ]
 Kind = Annotated[plan.Kind | None, typer.Option(help="The kind of auto-encoder.")]
 Epochs = Annotated[int | None, typer.Option(metavar="N", help="The auto-encoder's passes; 2,000 batches by default.")]
+Widths = Annotated[
+    str | None, typer.Option(metavar="N,N,...", help="The auto-encoder's hidden layers; 256,128 by default.")
+]
 
 
 def parse_plan(
-    method: Method, dims: Dims, kind: Kind, epochs: Epochs, size: Size, seed: int, pretrained: Pretrained = False
+    method: Method,
+    dims: Dims,
+    kind: Kind,
+    epochs: Epochs,
+    widths: Widths,
+    size: Size,
+    seed: int,
+    pretrained: Pretrained = False,
 ) -> plan.Plan:
     count = int(dims) if dims is not None and dims.is_integer() else dims
     with wrong_call():
@@ -30,7 +40,15 @@ def parse_plan(
             dims=count,
             kind=kind,
             epochs=epochs,
+            widths=_parse_widths(widths),
             size=parse_size(size),
             seed=seed,
             pretrained=pretrained,
         )
+
+
+def _parse_widths(text: Widths) -> tuple[int, ...] | None:
+    try:
+        return None if text is None else tuple(map(int, text.replace(",", " ").split()))
+    except ValueError as error:
+        raise typer.BadParameter(f"{text!r} is not a list such as 500,500,2000", param_hint="'--widths'") from error

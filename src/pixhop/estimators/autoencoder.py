@@ -1,5 +1,6 @@
 """The auto-encoder, as scikit-learn expects one."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,9 @@ class AutoEncoder(BaseReducer):
         The length of a code. By default 10, or the number of columns if that is less.
     epochs : int, optional
         Passes over the data. By default it trains for 2,000 batches, however much data there is.
+    widths : sequence of int, optional
+        The encoder's hidden layers, which the decoder mirrors. By default (256, 128). "vanilla" has none, and in the
+        encoder of "convolutional" the convolutions take the place of the first.
     size : int or (height, width), optional
         The size that pictures are brought to. By default their own, up to 64 pixels.
     image_shape : (height, width) or (height, width, channels), optional
@@ -40,6 +44,7 @@ class AutoEncoder(BaseReducer):
         dims: int | None = None,
         *,
         epochs: int | None = None,
+        widths: Sequence[int] | None = None,
         size: int | tuple[int, int] | None = None,
         image_shape: tuple[int, ...] | None = None,
         n_jobs: int | None = None,
@@ -48,10 +53,12 @@ class AutoEncoder(BaseReducer):
         self.kind = kind
         self.dims = dims
         self.epochs = epochs
+        self.widths = widths
         self.size = size
         self.image_shape = image_shape
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     def _plan(self, **common: Any) -> Plan:
-        return Plan(method="autoencoder", kind=self.kind, dims=self.dims, epochs=self.epochs, **common)
+        widths = None if self.widths is None else tuple(np.ravel(self.widths).tolist())
+        return Plan(method="autoencoder", kind=self.kind, dims=self.dims, epochs=self.epochs, widths=widths, **common)

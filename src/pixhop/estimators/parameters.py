@@ -34,7 +34,7 @@ def size_of(size: Any) -> tuple[int, int] | None:
 def remembered(kind: Any, model: Model, **known: Any) -> Any:
     """An estimator of that class which holds `model`, with the parameters in its settings and the `known` ones."""
     settings: dict[str, Any] = {**model.settings, "random_state": model.settings.get("seed", 0)}
-    for name in settings.keys() & {"image_shape", "size"}:
+    for name in settings.keys() & {"image_shape", "size", "widths"}:
         settings[name] = tuple(map(int, str(settings[name]).split("x")))
     settings |= known
     estimator = kind(**{name: settings[name] for name in kind._get_param_names() if name in settings})

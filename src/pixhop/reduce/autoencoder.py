@@ -27,6 +27,7 @@ jax, optax = import_extra("jax", "autoencoder"), import_extra("optax", "autoenco
 
 _BATCH, _STEPS, _LEARNING_RATE = 256, 2000, 3e-3
 _SAMPLE_VALUES = 1 << 28
+_MAX_WEIGHTS = 1 << 27  # 2 GiB with their gradients and Adam's two moments
 _INPUT_DEVIATION = 0.25
 _STRIDE = 2
 _DISTORTION = (0.25, 0.25, 0.1)  # the most that each row of a warp's matrix changes; the shift is a share of the side
@@ -78,6 +79,7 @@ def fit_autoencoder(bare: Model, inputs: Inputs, plan: Plan) -> Model:
     kind = plan.kind or "multilayer"
     design, random = _DESIGNS[kind], np.random.default_rng(plan.seed)
     dims = plan.count(bare.n_features, f"{bare.n_features:,} features")
+    design = replace(design, hidden=plan.widths or tuple(max(width, 2 * dims) for width in design.hidden))
     inputs = sample(inputs, max(_BATCH, _SAMPLE_VALUES // bare.n_features), plan.seed)
     rows = prepared(bare, inputs)
     if design.convolutions:
@@ -100,7 +102,8 @@ def fit_autoencoder(bare: Model, inputs: Inputs, plan: Plan) -> Model:
         if design.noise:
             given += design.noise * _INPUT_DEVIATION * random.standard_normal(given.shape, np.float32)
         network, state = jax.block_until_ready(step(network, state, given, scaling(rows[targets(batch)])))
-    return replace(_frozen(jax.tree.map(np.array, network), design, scaling, bare), settings={"kind": kind})
+    settings = {"kind": kind, "widths": "x".join(map(str, plan.widths))} if plan.widths else {"kind": kind}
+    return replace(_frozen(jax.tree.map(np.array, network), design, scaling, bare), settings=settings)
 
 
 def _codes(network: _Network, design: _Design, values: Any) -> Any:
@@ -134,9 +137,10 @@ def _initial(design: _Design, shape: tuple[int, ...], dims: int, random: np.rand
     for window, channels in design.convolutions:
         convolutions.append(layer(window, window, maps[2], channels))
         maps = (*((side - window) // _STRIDE + 1 for side in maps[:2]), channels)
-    hidden = [max(width, 2 * dims) for width in design.hidden]
-    encoder = [math.prod(maps), *hidden[bool(convolutions) :], dims]
-    decoder = [dims, *reversed(hidden), math.prod(shape)]
+    encoder = [math.prod(maps), *design.hidden[bool(convolutions) :], dims]
+    decoder = [dims, *reversed(design.hidden), math.prod(shape)]
+    count = sum(math.prod(pair) for widths in (encoder, decoder) for pair in pairwise(widths))
+    require(count <= _MAX_WEIGHTS, f"{count:,} weights are more than {_MAX_WEIGHTS:,}: use smaller widths or inputs")
     return _Network(convolutions, *([layer(*pair) for pair in pairwise(widths)] for widths in (encoder, decoder)))
 
 

@@ -13,6 +13,7 @@ ClusterMethod: TypeAlias = Literal["spectral", "kmeans", "autoencoder"]
 Kernel: TypeAlias = Literal["rbf", "linear", "poly"]
 
 MAX_GROUPS = 2_000  # clusters, or pictures to ask about at a time
+MAX_LAYERS = 16  # hidden ones, in an encoder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,18 +23,27 @@ class Plan:
     size: tuple[int, int] | None = None  # height and width; None leaves it to the pictures
     pretrained: Pretrained = False  # reduce a pretrained network's features
     seed: int = 0
-    kind: Kind | None = None  # these two belong to the auto-encoder
+    kind: Kind | None = None  # these three belong to the auto-encoder
     epochs: int | None = None
+    widths: tuple[int, ...] | None = None  # of the hidden dense layers, from the input towards the codes
 
     def __post_init__(self) -> None:
         require(self.method in get_args(Method), f"the method must be one of {', '.join(get_args(Method))}")
         require(self.kind in (None, *get_args(Kind)), f"the kind must be one of {', '.join(get_args(Kind))}")
         require(
-            self.method == "autoencoder" or (self.kind, self.epochs) == (None, None),
-            "kind and epochs need the method autoencoder",
+            self.method == "autoencoder" or (self.kind, self.epochs, self.widths) == (None, None, None),
+            "kind, epochs and widths need the method autoencoder",
         )
         require(self.method != "autoencoder" or not self.pretrained, "an autoencoder cannot be pretrained")
         require(self.epochs is None or is_count(self.epochs), "epochs must be a whole number above zero")
+        if self.widths is not None:
+            require(
+                isinstance(self.widths, tuple)
+                and 0 < len(self.widths) <= MAX_LAYERS
+                and all(map(is_count, self.widths)),
+                f"widths must be 1 to {MAX_LAYERS} whole numbers above zero, not {self.widths!r}",
+            )
+            require(self.kind != "vanilla", "the vanilla kind has no hidden layers, so it takes no widths")
         require(
             self.dims is None or is_count(self.dims) or (self.share and self.method == "pca"),
             f"dims must be a whole number above zero or, for pca, a share between 0 and 1, not {self.dims!r}",

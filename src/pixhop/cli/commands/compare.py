@@ -7,7 +7,7 @@ import typer
 from pixhop.cli.options import GroupBy, Json, LabelColumn, Report, Seed, Size, Test, Threads
 from pixhop.cli.output import show, table, warn
 from pixhop.cli.paths import check_output
-from pixhop.cli.reduction import Dims, Epochs, Inputs, Kind, Method, parse_plan
+from pixhop.cli.reduction import Dims, Epochs, Inputs, Kind, Method, Widths, parse_plan
 from pixhop.reduce.plan import Kernel
 
 
@@ -17,6 +17,7 @@ def command(
     dims: Dims = None,
     kind: Kind = None,
     epochs: Epochs = None,
+    widths: Widths = None,
     size: Size = None,
     svm: Annotated[str, typer.Option(metavar="KERNELS", help="Any of rbf, linear and poly, with commas.")] = "rbf",
     time_limit: Annotated[
@@ -35,7 +36,7 @@ def command(
     The reducer is fitted on the training split alone. Learners are scored on --test, or else on DATA's test split,
     its validation split, or a fifth that is held out.
     """
-    plan = parse_plan(method, dims, kind, epochs, size, seed)
+    plan = parse_plan(method, dims, kind, epochs, widths, size, seed)
     kernels: list[Any] = svm.replace(",", " ").split()
     if not set(kernels) <= set(get_args(Kernel)):
         raise typer.BadParameter(f"{svm!r} is not a list of rbf, linear and poly", param_hint="'--svm'")

@@ -9,7 +9,7 @@ import typer
 from pixhop.cli.options import Json, LabelColumn, Pretrained, Seed, Size, Threads, Weights
 from pixhop.cli.output import show, warn
 from pixhop.cli.paths import check_output
-from pixhop.cli.reduction import Dims, Epochs, Inputs, Kind, Method, parse_plan
+from pixhop.cli.reduction import Dims, Epochs, Inputs, Kind, Method, Widths, parse_plan
 from pixhop.errors import require
 
 
@@ -20,6 +20,7 @@ def command(
     dims: Dims = None,
     kind: Kind = None,
     epochs: Epochs = None,
+    widths: Widths = None,
     size: Size = None,
     pretrained: Pretrained = False,
     weights: Weights = None,
@@ -35,14 +36,16 @@ def command(
     The reducer is fitted on the training split and applied to every split. The .npz is DATA again.
     """
     if using and any(
-        option is not None for option in (method, dims, kind, epochs, size, weights or pretrained or None, save)
+        option is not None for option in (method, dims, kind, epochs, widths, size, weights or pretrained or None, save)
     ):
-        raise typer.BadParameter("--using takes no --method, --dims, --kind, --epochs, --size, --pretrained or --save")
+        raise typer.BadParameter(
+            "--using takes no --method, --dims, --kind, --epochs, --widths, --size, --pretrained or --save"
+        )
     if not (output or save):
         raise typer.BadParameter("give -o F.npz for the codes, or --save MODEL for the reducer")
     if output and output.suffix.lower() != ".npz":
         raise typer.BadParameter(f"{output} does not end in .npz", param_hint="'-o'")
-    plan = parse_plan(method, dims, kind, epochs, size, seed, weights or pretrained)
+    plan = parse_plan(method, dims, kind, epochs, widths, size, seed, weights or pretrained)
     check_output(output, data, using, weights)
     check_output(save, data, output, weights)
 
