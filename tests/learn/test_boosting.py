@@ -41,15 +41,12 @@ def test_column_blocks_stop_early_and_their_trees_give_the_error_that_xgboost_sa
     assert (scores_of(trees, X[1300:]).argmax(axis=1) != y[1300:]).mean() == curve.errors[curve.kept] < 0.15
 
 
-@pytest.mark.parametrize("informative", [True, False])
-def test_trees_on_linear_scores_are_kept_only_if_they_help(informative):
-    random = np.random.default_rng(0)
-    start = 2 * np.eye(10)[y] + random.normal(size=(len(y), 10))
-    table = np.hstack([start, X if informative else random.normal(size=X.shape)], dtype=np.float32)
-    sources = Source.of(table[:1300], y[:1300]), Source.of(table[1300:], y[1300:])
-    trees, curve = TreePlan(depth=2, iterations=8).fit(*sources, 10, 0, linear=True)
-    assert (trees is not None) == (curve.kept > 0) == informative
-    assert curve.errors[0] == (start[1300:].argmax(axis=1) != y[1300:]).mean()
+def test_without_patience_every_iteration_is_kept():
+    useless = Source.of(X[1300:], (y[1300:] + 1) % 10)
+    kept = [
+        TreePlan(depth=1, iterations=9, patience=patience).fit(train, useless, 10, 0)[1].kept for patience in (9, None)
+    ]
+    assert kept[0] < kept[1] == 9
 
 
 def test_calibration_finds_the_true_temperature():

@@ -8,7 +8,6 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -21,7 +20,7 @@ from pixhop.learn.heads.calibration import calibrated
 from pixhop.model.heads.classifier import softmax
 from pixhop.model.trees import Trees
 from pixhop.sources.sampling import class_weights
-from pixhop.sources.source import Batch, Source
+from pixhop.sources.source import Source
 
 _LEAST_TO_STOP = 100  # held-out rows; fewer are soon all right by luck, and would stop the boosting there
 _QUANTILE_ROWS = 4096  # enough to place a few dozen bins, where sketching every row would take seconds
@@ -54,13 +53,10 @@ class TreePlan:
     subsample: float = 1.0  # the share of the rows that a tree sees
     l2: float = 1.0
     min_child_weight: float = 1.0
-    patience: int = 20  # iterations without a new best validation loss before boosting stops
+    patience: int | None = 20  # iterations without a new best validation loss before boosting stops; None keeps all
 
     @_our_thread_count()
-    def fit(
-        self, train: Source, held: Source | None, classes: int, seed: int, linear: bool = False
-    ) -> tuple[Trees | None, Curve]:
-        """Boost on a table. If `linear`, start from its first columns, and give no trees unless they beat those."""
+    def fit(self, train: Source, held: Source | None, classes: int, seed: int) -> tuple[Trees, Curve]:
         sample = train.sample(_QUANTILE_ROWS, seed).x
         order = np.random.default_rng(seed).permutation(sample.shape[1])
         parts = np.array_split(
@@ -68,18 +64,17 @@ class TreePlan:
         )
         sources, settings = [train, held] if held else [train], self._settings(classes, seed)
         blocks = [_Block(np.sort(columns), sample, sources, settings) for columns in parts]
-        scores = [np.concatenate(list(source.each(partial(_start, classes, linear)))) for source in sources]
+        scores = [np.zeros((len(source), classes), np.float32) for source in sources]
         labels, weights = train.labels, class_weights(train.labels, classes).astype(np.float32)
         stopping = _EarlyStopping(scores[1], held.labels, weights[held.labels]) if held else None
-        stops = linear or len(held or ()) >= _LEAST_TO_STOP
+        patience = self.patience if len(held or ()) >= _LEAST_TO_STOP else None
         for step in progress.track(range(self.iterations), "Boosting"):
             blocks[step % len(blocks)].boost(*_derivatives(scores[0], labels, weights[labels, None]), scores)
-            if stopping and stopping.stale_iterations(scores[1]) >= self.patience and stops:
+            stale = stopping.stale_iterations(scores[1]) if stopping else 0
+            if patience and stale >= patience:
                 break
-        kept = self.iterations
-        if stopping and stops:
-            kept = stopping.best * stopping.significant if linear else max(stopping.best, 1)
-        trees = _interleaved(blocks, kept, classes) if kept else None
+        kept = max(stopping.best, 1) if stopping and patience else self.iterations
+        trees = _interleaved(blocks, kept, classes)
         return trees, Curve(errors=np.array(stopping.errors if stopping else []), kept=kept)
 
     def _settings(self, classes: int, seed: int) -> dict[str, Any]:
@@ -130,31 +125,21 @@ class _EarlyStopping:
     def __init__(self, scores: Floats, labels: Integers, weights: Floats) -> None:
         self.labels, self.weights, self.best = labels, weights, 0
         self.errors = [self._error(scores)]
-        self.first = self.least = self._losses(scores)
+        self.least = self._loss(scores)
 
     def stale_iterations(self, scores: Floats) -> int:
         """Take the scores after one more iteration, and count the iterations since the best."""
-        step, losses = len(self.errors), self._losses(scores)
+        step, loss = len(self.errors), self._loss(scores)
         self.errors.append(self._error(scores))
-        if losses.mean() < self.least.mean():
-            self.best, self.least = step, losses
+        if loss < self.least:
+            self.best, self.least = step, loss
         return step - self.best
 
-    @property
-    def significant(self) -> bool:
-        """Whether the trees' gain is more than its standard error."""
-        gains = self.first - self.least
-        return bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
-
-    def _losses(self, scores: Floats) -> Array:
-        return calibrated(scores, self.labels)[1] * self.weights
+    def _loss(self, scores: Floats) -> float:
+        return float((calibrated(scores, self.labels)[1] * self.weights).mean())
 
     def _error(self, scores: Floats) -> float:
         return float((scores.argmax(axis=1) != self.labels).mean())
-
-
-def _start(classes: int, linear: bool, batch: Batch) -> Floats:
-    return batch.x[:, :classes].copy() if linear else np.zeros((len(batch.x), classes), np.float32)
 
 
 def _derivatives(scores: Floats, labels: Integers, weights: Floats) -> tuple[Floats, Floats]:

@@ -48,8 +48,8 @@ class RoundPlan:
         table = train.map(partial(_table, self._for_trees(lnt, train, classes, seed), new)).kept("Generating features")
         held_table = held.map(partial(_table, partial(_generated, lnt), new)).kept() if held else None
         trees, curve = self.trees.fit(table, held_table, classes, seed)
-        fitted = pruned(Round(affines=lnt, trees=trees and renumbered(trees, np.r_[width + new, :width])), width, 0)
-        return with_temperature(fitted, held, classes), replace(history, curves=(curve,))
+        fitted = _pruned(Round(affines=lnt, trees=_renumbered(trees, np.r_[width + new, :width])), width)
+        return _with_temperature(fitted, held, classes), replace(history, curves=(curve,))
 
     def _for_trees(self, lnt: tuple[Affine, ...], train: Source, classes: int, seed: int) -> Callable[[Batch], Floats]:
         """How the training rows get their generated features."""
@@ -97,7 +97,7 @@ def dft_history(train: Source, affines: tuple[Affine, ...], classes: int, seed: 
     return replace(history, generated_losses=dft_losses(generated, classes))
 
 
-def with_temperature(fitted: Round, held: Source | None, classes: int) -> Round:
+def _with_temperature(fitted: Round, held: Source | None, classes: int) -> Round:
     if not held:
         return fitted
     scores = held.through(partial(fitted.scores, classes=classes))
@@ -133,20 +133,20 @@ def _hardest(entropies: Floats, labels: Integers, share: float) -> Array:
     return hard
 
 
-def renumbered(trees: Trees, numbers: Integers) -> Trees:
+def _renumbered(trees: Trees, numbers: Integers) -> Trees:
     return replace(trees, columns=np.where(trees.columns >= 0, numbers[trees.columns], -1).astype(np.int32))
 
 
-def pruned(fitted: Round, width: int, scores: int) -> Round:
-    """The same round, generating only its scores and the features that its trees read."""
-    if not fitted.affines:
+def _pruned(fitted: Round, width: int) -> Round:
+    """The same round, generating only the features that its trees read."""
+    trees = fitted.trees
+    if not fitted.affines or not trees:
         return fitted
     *before, last = fitted.affines
-    trees = fitted.trees
-    used = np.union1d(np.arange(scores), trees.columns[trees.columns >= width] - width if trees else []).astype(int)
+    used = np.unique(trees.columns[trees.columns >= width]) - width
     if not len(used):
         return replace(fitted, affines=())
     numbers = np.arange(width + last.outputs)
     numbers[width + used] = width + np.arange(len(used))
     last = replace(last, weights=last.weights.take(used, axis=1), bias=last.bias[used])
-    return replace(fitted, affines=(*before, last), trees=trees and renumbered(trees, numbers))
+    return replace(fitted, affines=(*before, last), trees=_renumbered(trees, numbers))
