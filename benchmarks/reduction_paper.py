@@ -1,16 +1,15 @@
 """Tables I to IV of "Data Dimension Reduction makes ML Algorithms efficient", beside the paper's figures.
 
-Times are CPU seconds on one thread, except that JAX's are summed over the cores that it is allowed. Needs Unix.
+Times are CPU seconds on one thread, except that JAX's are summed over the cores that it is allowed.
 """
 
 import argparse
-import multiprocessing
-import signal
 import time
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import get_args
 
+import numpy as np
 from remembered import print_table, remembered, with_cpu_seconds
 from threadpoolctl import threadpool_limits
 
@@ -21,7 +20,7 @@ from pixhop.inference import outputs
 from pixhop.reduce.agreement import agreement
 from pixhop.reduce.comparison import tables
 from pixhop.reduce.inputs import unreduced
-from pixhop.reduce.learners import score
+from pixhop.reduce.learners import Tables, score
 from pixhop.reduce.plan import Kind, Plan
 from pixhop.reduce.reducers import fit_reducer
 
@@ -29,6 +28,11 @@ SETS = ("mnist", "fashion-mnist", "cifar-10", "eurosat")
 METHODS = ("pixels", "pca", "hops", "lnt")
 LEARNERS = ("tree-gini", "tree-entropy", "sgd", "naive-bayes", "svm-rbf")
 DIMS = 25
+TEST_SAMPLE = 2000
+AUTOENCODERS = {kind: Plan(method="autoencoder", kind=kind) for kind in get_args(Kind)} | {
+    # The paper gives no sizes. These were chosen by NMI on MNIST's training pictures, at half their size.
+    "deep": Plan(method="autoencoder", kind="multilayer", dims=6, widths=(256, 256, 256), epochs=40)
+}
 
 # Accuracy and seconds for each of LEARNERS, and then NMI and seconds for k-means.
 PAPER_LEARNERS = {
@@ -57,21 +61,21 @@ def reduction(path, method):
     return {"seconds": reduced(path, method)[1]}
 
 
-def learned(path, method, learner, limit):
-    """In a child that the system ends after `limit` seconds of CPU, so that a busy machine changes nothing."""
+def is_slow(name, method, learner):
+    """Whether the learner would take minutes on all of the set's pictures."""
+    if name == "cifar-10":
+        return learner == "svm-rbf" or (method == "pixels" and learner != "naive-bayes")
+    return name != "eurosat" and (method, learner) == ("pixels", "svm-rbf")
 
-    def child():
-        signal.setitimer(signal.ITIMER_PROF, limit)
-        result, seconds = with_cpu_seconds(score, learner, data, 0)
-        results.put({"accuracy": result.accuracy, "seconds": seconds})
 
-    data, context = reduced(path, method)[0], multiprocessing.get_context("fork")
-    results, process = context.SimpleQueue(), context.Process(target=child)
-    process.start()
-    process.join()
-    if process.exitcode not in (0, -signal.SIGPROF):
-        raise RuntimeError(f"{learner} ended with {process.exitcode}")
-    return {"accuracy": None, "seconds": limit} if results.empty() else results.get()
+def learned(path, method, learner, sample):
+    data = reduced(path, method)[0]
+    if sample:
+        random = np.random.default_rng(0)
+        train, test = random.permutation(len(data.y_train))[:sample], random.permutation(len(data.y_test))[:TEST_SAMPLE]
+        data = Tables(data.x_train[train], data.y_train[train], data.x_test[test], data.y_test[test])
+    result, seconds = with_cpu_seconds(score, learner, data, 0)
+    return {"accuracy": result.accuracy, "seconds": seconds}
 
 
 def clustered(path, kind):
@@ -79,22 +83,26 @@ def clustered(path, kind):
     if kind == "pixels":
         model, training = unreduced(train.inputs), 0
     else:
-        model, training = with_cpu_seconds(fit_reducer, train.inputs, None, Plan(method="autoencoder", kind=kind))
+        model, training = with_cpu_seconds(fit_reducer, train.inputs, None, AUTOENCODERS[kind])
     fitted, seconds = with_cpu_seconds(kmeans, outputs(model, train.inputs), len(load(path).classes), 0)
     return {**agreement(train.labels, fitted.labels_), "seconds": seconds, "training": training}
 
 
 def cell(percent, seconds):
-    return f"> {seconds:g} s" if percent is None else f"{percent:.1f} ({seconds:.{1 if seconds >= 1 else 2}f} s)"
+    return f"{percent:.1f} ({seconds:.{1 if seconds >= 1 else 2}f} s)"
 
 
-def learner_rows(path, work, limit):
+def learner_cell(path, work, method, learner, sample):
+    sample = sample if is_slow(path.name, method, learner) else 0
+    run = remembered(work, f"{method}-{learner}-{sample or 'all'}", learned, path, method, learner, sample)
+    return cell(100 * run["accuracy"], run["seconds"]) + " †" * bool(sample)
+
+
+def learner_rows(path, work, sample):
     for method in METHODS:
-        names = LEARNERS[:-1] if method == "pixels" else LEARNERS  # the paper gave up on that SVM too
-        runs = [remembered(work, f"{method}-{name}", learned, path, method, name, limit) for name in names]
+        cells = [learner_cell(path, work, method, learner, sample) for learner in LEARNERS]
         seconds = remembered(work, method, reduction, path, method)["seconds"]
-        cells = (cell(run["accuracy"] and 100 * run["accuracy"], run["seconds"]) for run in runs)
-        yield [method, *cells, "not run"] if method == "pixels" else [f"{method} ({seconds:.1f} s)", *cells]
+        yield [method if method == "pixels" else f"{method} ({seconds:.1f} s)", *cells]
         if paper := PAPER_LEARNERS.get((path.name, method)):
             yield [f"paper: {method}", *(cell(*entry) if entry else "gave up" for entry in paper)]
 
@@ -112,12 +120,12 @@ def main():
     parser.add_argument("data", type=Path, help="a folder with a subfolder for each set")
     parser.add_argument("--work", type=Path, required=True, help="where finished rows are kept")
     parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument("--time-limit", type=float, default=30, help="CPU seconds for each learner")
-    parser.add_argument("--kinds", nargs="+", choices=get_args(Kind), default=("multilayer", "neighbour"))
+    parser.add_argument("--sample", type=int, default=3000, help="training pictures for the cells marked †; 0 for all")
+    parser.add_argument("--kinds", nargs="+", choices=AUTOENCODERS, default=("multilayer", "deep", "neighbour"))
     options = parser.parse_args()
 
     for name in options.sets:
-        rows = list(learner_rows(options.data / name, options.work / name, options.time_limit))
+        rows = list(learner_rows(options.data / name, options.work / name, options.sample))
         print_table(f"{name}: test accuracy on pixels and on {DIMS} dimensions", ["inputs", *LEARNERS], rows)
     if names := [name for name in options.sets if name in PAPER_KMEANS]:
         rows = [kmeans_row(kind, options, names) for kind in ("pixels", *options.kinds)]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pixhop import progress
-from pixhop.arrays import Array, Floats, Integers, Pixels, Shape
+from pixhop.arrays import Array, Floats, Integers, Pixels, Scalar, Shape
 from pixhop.errors import import_extra, require
 from pixhop.inference import Inputs, outputs, prepared
 from pixhop.kernels.warp import warp
@@ -39,13 +39,14 @@ class _Design:
     hidden: tuple[int, ...] = (256, 128)  # the decoder has the same widths the other way round
     rectified_codes: bool = False
     sparsity: float = 0.0
+    weight_decay: float = 0.0
     noise: float = 0.0  # added to the inputs, in their deviations
     wander: bool = False  # rebuild, from a distorted input, the end of a random walk among its neighbours
 
 
 _DESIGNS: dict[Kind, _Design] = {
     "vanilla": _Design(hidden=(), rectified_codes=True),
-    "multilayer": _Design(),
+    "multilayer": _Design(weight_decay=0.1),  # MNIST's codes cluster a little better with it, and worse at 1.5
     "convolutional": _Design(convolutions=((4, 16), (3, 32))),
     "sparse": _Design(rectified_codes=True, sparsity=0.1),
     "denoising": _Design(noise=1.0),
@@ -88,11 +89,12 @@ def fit_autoencoder(bare: Model, inputs: Inputs, plan: Plan) -> Model:
     targets = _wanderer(inputs, plan, random) if design.wander else np.asarray
 
     steps = plan.epochs * math.ceil(len(rows) / _BATCH) if plan.epochs else _STEPS
-    optimiser = optax.adam(optax.warmup_cosine_decay_schedule(1e-4, _LEARNING_RATE, steps // 10, steps))
+    schedule = optax.warmup_cosine_decay_schedule(1e-4, _LEARNING_RATE, steps // 10, steps)
+    optimiser = optax.adamw(schedule, weight_decay=design.weight_decay)
 
     @jax.jit
     def step(network: _Network, state: Any, given: Floats, wanted: Floats) -> tuple[_Network, Any]:
-        updates, state = optimiser.update(jax.grad(_loss)(network, design, given, wanted), state)
+        updates, state = optimiser.update(jax.grad(_loss)(network, design, given, wanted), state, network)
         return optax.apply_updates(network, updates), state
 
     network = _initial(design, rows.shape[1:], dims, random)
@@ -102,7 +104,7 @@ def fit_autoencoder(bare: Model, inputs: Inputs, plan: Plan) -> Model:
         if design.noise:
             given += design.noise * _INPUT_DEVIATION * random.standard_normal(given.shape, np.float32)
         network, state = jax.block_until_ready(step(network, state, given, scaling(rows[targets(batch)])))
-    settings = {"kind": kind, "widths": "x".join(map(str, plan.widths))} if plan.widths else {"kind": kind}
+    settings: dict[str, Scalar] = {"kind": kind, "widths": "x".join(map(str, plan.widths or ())) or None}
     return replace(_frozen(jax.tree.map(np.array, network), design, scaling, bare), settings=settings)
 
 
