@@ -25,25 +25,31 @@ from pixhop.learn.presets.paper import SETS, paper_recipe
 from pixhop.model.heads.classifier import entropy
 from pixhop.options import Options
 
-SEED = 0
+SEEDS = {"mnist": (0, 1, 2)}  # its systems differ by a few pictures, so Table III takes a mean. The others get seed 0.
 FIGURE_ROUNDS = 300
 
 
 class Reproduction:
     """The systems of one data set, trained by the pipeline from the recipes that `--preset paper` gives it."""
 
-    def __init__(self, folder, work):
-        self.name, self.work, self.data = folder.name, work, load_dataset(folder)
+    def __init__(self, folder, work, seed):
+        self.name, self.work, self.data, self.seed = folder.name, work, load_dataset(folder), seed
         self.baseline = self.recipe(1, "none")
         self.spared = 0.0  # CPU seconds of the steps that were read and not run
 
     def recipe(self, rounds, lnt):
-        options = Options(preset="paper", rounds=rounds, lnt=lnt, paper_set=self.name, seed=SEED)
+        options = Options(preset="paper", rounds=rounds, lnt=lnt, paper_set=self.name, seed=self.seed)
         return paper_recipe(options, self.data.train.inputs)
 
     def remembered(self, settings, compute):
         """What `compute` gives and the CPU seconds that it takes, from the work folder if they are there."""
-        shared = (self.baseline.preparation, self.baseline.hops, self.baseline.hog, len(self.data.train), SEED)
+        shared = (
+            self.baseline.preparation,
+            self.baseline.stages,
+            self.baseline.held_share,
+            len(self.data.train),
+            self.seed,
+        )
         path = self.work / f"{self.name}-{hashlib.sha256(repr((shared, settings)).encode()).hexdigest()[:16]}.pickle"
         if path.exists():
             value, seconds = pickle.loads(path.read_bytes())
@@ -56,9 +62,9 @@ class Reproduction:
         return value, seconds
 
     def trained(self, plan):
-        head = replace(plan, first=Shared(plan.first, self))
-        recipe = replace(self.baseline, head=head)
-        return self.remembered(plan, lambda: follow(recipe, self.data.train, None, self.data.classes, SEED))
+        head = replace(plan, first=SharedRound(plan.first, self))
+        recipe = replace(self.baseline, stages=SharedStages(self.baseline.stages, self), head=head)
+        return self.remembered(plan, lambda: follow(recipe, self.data.train, None, self.data.classes, self.seed))
 
     def result(self, rounds, lnt):
         plan = self.recipe(rounds, lnt).head
@@ -75,13 +81,14 @@ class Reproduction:
 
         result = Result(plan, model, history, seconds, *self.remembered(("score", plan), score)[0])
         kept = "+".join(str(curve.kept) for curve in history.curves)
-        print(f"{self.name}, {rounds} {lnt}: {result.accuracy:.2%}, {kept} rounds, {seconds:.0f} s", file=sys.stderr)
+        system = f"{self.name}, seed {self.seed}, {rounds} {lnt}"
+        print(f"{system}: {result.accuracy:.2%}, {kept} rounds, {seconds:.0f} s", file=sys.stderr)
         return result
 
     def same_depth(self):
         """For Figure 3: the history of one round with the basic LNT, at the baseline's depth."""
         plan = self.recipe(1, "basic").head
-        trees = replace(self.baseline.head.first.trees, iterations=FIGURE_ROUNDS, patience=FIGURE_ROUNDS)
+        trees = replace(self.baseline.head.first.trees, iterations=FIGURE_ROUNDS, patience=None)
         return self.trained(replace(plan, first=replace(plan.first, trees=trees)))[0].history
 
     def lenet(self):
@@ -90,23 +97,37 @@ class Reproduction:
         def run():
             splits = (self.data.train, self.data.test)
             train, test = ((split.inputs.prepared(self.baseline.preparation), split.labels) for split in splits)
-            return lenet_accuracy(train, test, len(self.data.classes), SEED)
+            return lenet_accuracy(train, test, len(self.data.classes), self.seed)
 
         return self.remembered(("LeNet-5", EPOCHS), run)
 
 
 @dataclass
-class Shared:
+class SharedStages:
+    """Stands in for the plan of the stages, so that the systems extract their features once."""
+
+    plan: object
+    reproduction: Reproduction
+
+    def fit(self, *arguments):
+        def extract():
+            stages, features = self.plan.fit(*arguments)
+            return stages, features.kept()
+
+        return self.reproduction.remembered("features", extract)[0]
+
+
+@dataclass
+class SharedRound:
     """Stands in for the plan of a first round, so that systems with equal plans fit it once."""
 
     plan: object
     reproduction: Reproduction
 
-    def __getattr__(self, name):
-        return getattr(self.plan, name)
-
     def fit(self, *arguments):
-        return self.reproduction.remembered(self.plan, lambda: self.plan.fit(*arguments))[0]
+        # With ten classes the low-rank LNT's rank cuts nothing, so it does not tell two plans apart.
+        settings = replace(self.plan, lnt=self.plan.lnt and replace(self.plan.lnt, rank=None))
+        return self.reproduction.remembered(("round", settings), lambda: self.plan.fit(*arguments))[0]
 
 
 def main():
@@ -116,13 +137,14 @@ def main():
     parser.add_argument("--figures", type=Path, help="where the figures go; the work folder by default")
     parser.add_argument("--sets", nargs="+", choices=list(SETS), default=list(SETS))
     arguments = parser.parse_args()
-    results, same_depth, lenet = {}, {}, {}
+    results, accuracies, same_depth, lenet = {}, {}, {}, {}
     with threads.serial_blas():
         for name in arguments.sets:
-            reproduction = Reproduction(arguments.data / name, arguments.work)
-            results[name] = {system: reproduction.result(*system) for system in SYSTEMS}
-            same_depth[name], lenet[name] = reproduction.same_depth(), reproduction.lenet()
-    print(tables(results, lenet))
+            seeded = [Reproduction(arguments.data / name, arguments.work, seed) for seed in SEEDS.get(name, (0,))]
+            runs = [{system: each.result(*system) for system in SYSTEMS} for each in seeded]
+            accuracies[name] = {system: np.mean([run[system].accuracy for run in runs]) for system in SYSTEMS}
+            results[name], same_depth[name], lenet[name] = runs[0], seeded[0].same_depth(), seeded[0].lenet()
+    print(tables(results, accuracies, lenet))
     draw_figures(results, same_depth, arguments.figures or arguments.work)
 
 

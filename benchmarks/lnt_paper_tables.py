@@ -95,7 +95,9 @@ class Result:
         return 2 * sum(stage.macs for stage in self.model.costs() if stage.name.startswith(("hop", "HOG")))
 
 
-def tables(results, lenet):
+def tables(results, accuracies, lenet):
+    """`results` are those of the first seed, and `accuracies` the means over all seeds."""
+
     def table(title, rows):
         lines = [["", *(TITLES[name] for name in results)], ["---"] * (len(results) + 1), *rows]
         return f"### {title}\n\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines)
@@ -103,10 +105,10 @@ def tables(results, lenet):
     def row(title, cell):
         return [title, *(cell(name) for name in results)]
 
-    def rows(cell, quoted=None, wanted=lambda rounds, lnt: True):
+    def rows(cell, quoted=None, wanted=lambda rounds, lnt: True, of=results):
         def both(index, system, name):
             paper = quoted and quoted[name][index]
-            return cell(results[name][system]) + (f" ({paper:{'.2f' * (quoted is ACCURACIES)}})" if quoted else "")
+            return cell(of[name][system]) + (f" ({paper:{'.2f' * (quoted is ACCURACIES)}})" if quoted else "")
 
         return [
             [title, *(both(index, system, name) for name in results)]
@@ -117,7 +119,7 @@ def tables(results, lenet):
     accuracy = [
         row("LeNet-5", lambda name: f"{100 * lenet[name][0]:.2f} ({LENET[name]:.2f})"),
         *([f"{title}, quoted", *(f"({paper[name]:.2f})" for name in results)] for title, paper in QUOTED.items()),
-        *rows(lambda result: f"{100 * result.accuracy:.2f}", ACCURACIES),
+        *rows(lambda mean: f"{100 * mean:.2f}", ACCURACIES, of=accuracies),
     ]
     operations = [
         *rows(_operations, OPERATIONS),
