@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,7 +9,12 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import train_test_split
 
 from pixhop import PixHopClassifier, PixhopError
+from pixhop.data.dataset import split_of
+from pixhop.data.given import as_pictures
 from pixhop.export.footprint import footprint
+from pixhop.learn.presets import settings
+from pixhop.learn.presets.presets import preset_recipe
+from pixhop.options import Options
 
 
 def test_the_default_reads_digits():
@@ -121,3 +127,13 @@ def test_an_impossible_budget_is_told_one_that_works():
     assert size.flash_bytes <= flash and size.ram_bytes <= ram
     with pytest.raises(PixhopError, match="no model fits"):
         PixHopClassifier("tiny", max_flash=flash - 1).fit(x, y)
+
+
+@pytest.mark.parametrize(
+    ("vary", "copies", "ignores"), [(("rotation",), 2, "rotation"), (None, 0, "exposure, mirroring")]
+)
+def test_a_set_too_large_for_copies_still_learns_rotation_and_claims_nothing_else(vary, copies, ignores, monkeypatch):
+    monkeypatch.setitem(settings.PRESETS, "fast", replace(settings.PRESETS["fast"], rows=1))
+    x, y = signs(["bar", "post", "square"], 20, noise=15)
+    recipe = preset_recipe(Options(preset="fast", vary=vary), split_of(as_pictures(x), y), (0, 1, 2))
+    assert (recipe.copies, recipe.findings["ignores"]) == (copies, ignores)

@@ -66,6 +66,9 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
         math.sqrt(math.prod(pictures.shape[:2]) / math.prod(preparation.shape[:2])), MAX_SIDE / max(preparation.shape)
     )
     enlarged = room > 0.75 * settings.ENLARGEMENT
+    copies = min(preset.copies, max(round(preset.rows / count) - 1, settings.TURNED_COPIES * profile.rotation))
+    if not copies:  # from which alone a model learns these
+        profile = replace(profile, casts=False, symmetries=("mirror",) * mirrored)
     distortion = profile.distortion(enlarged)
     if count >= settings.FEW and profile.error > settings.HARD:
         distortion = settings.gentle(distortion)
@@ -74,7 +77,7 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
         stages=LayerwisePlan(first=(light.fit_normaliser(few, profile.ignores),), layers=hops, mirrored=mirrored),
         head=replace(head, known_error=(profile.error * len(sample) + 1) / (len(sample) + 2)),
         held_share=min(settings.HELD_SHARE, settings.MOST_HELD / count),
-        copies=min(preset.copies, max(round(preset.rows / count) - 1, 0)),
+        copies=copies,
         distortion=distortion,
         enlargement=min(settings.ENLARGEMENT, room) if enlarged else 1,
         findings={"ignores": profile.in_words()},

@@ -104,6 +104,6 @@ def _recipe(trial: Trial, profile: Profile, options: Options, count: int) -> Rec
         stages=GivenPlan(trial.stages),
         head=LinearPlan(method=Lda(penalty=trial.feature_set.penalty_for(features, count), single=True)),
         held_share=min(settings.HELD_SHARE, settings.MOST_HELD / count),
-        copies=min(copies, _ROWS // count),
+        copies=min(copies, max(_ROWS // count, settings.TURNED_COPIES * profile.rotation)),
         distortion=replace(_DISTORTION, symmetries=profile.symmetries, rotation=math.pi * profile.rotation),
     )

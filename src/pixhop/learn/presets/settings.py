@@ -9,6 +9,7 @@ FEW_FOR_LOGISTIC = 5000  # under this, LDA validates better than logistic regres
 HELD_SHARE, MOST_HELD = 0.1, 2500  # enough to choose a penalty and a temperature by
 POSITION_WEIGHT = 0.3  # with LDA; few pictures tell what is there better than where it is
 ROTATION_EFFORT = 4  # times the effort and copies, where a part has to be learned at every angle
+TURNED_COPIES = 2  # the fewest there, however large the set is
 WIDTH_POWER = 0.7  # of how the error falls with a width; much less starves the projections under a budget
 HARD = 0.15  # the probe's error from which a set counts as hard: clothes do, and digits do not
 PROBE_PICTURES = 1200  # enough to see two of a few dozen classes merge
