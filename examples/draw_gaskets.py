@@ -12,29 +12,32 @@ from PIL import Image, ImageChops, ImageDraw
 
 FOLDERS = {"train/good": 60, "test/good": 20, "test/crack": 8, "test/chip": 8}
 SIDE = 128
+FINE = 4  # drawn this much larger and shrunk, so that no two lie on the very same pixels
 
 
 def drawn(kind: str) -> Image.Image:
     """A ring with four holes, a little off the middle, in light that changes."""
     light = random.uniform(0.85, 1.1)
     belt, rubber = round(50 * light), round(190 * light)
-    picture = Image.new("L", (SIDE, SIDE), belt)
-    pen, x, y = ImageDraw.Draw(picture), 64 + random.randint(-2, 2), 64 + random.randint(-2, 2)
+    picture = Image.new("L", (FINE * SIDE, FINE * SIDE), belt)
+    pen, x, y = ImageDraw.Draw(picture), 64 + random.uniform(-2, 2), 64 + random.uniform(-2, 2)
 
     def around(degrees: float, radius: float) -> tuple[float, float]:
-        return x + radius * math.cos(math.radians(degrees)), y + radius * math.sin(math.radians(degrees))
+        angle = math.radians(degrees)
+        return FINE * (x + radius * math.cos(angle)), FINE * (y + radius * math.sin(angle))
 
-    pen.circle((x, y), 50, rubber)
-    pen.circle((x, y), 24, belt)
+    pen.circle(around(0, 0), FINE * 50, rubber)
+    pen.circle(around(0, 0), FINE * 24, belt)
+    turn = random.uniform(-3, 3)
     for degrees in 45, 135, 225, 315:
-        pen.circle(around(degrees, 37), 5, belt)
+        pen.circle(around(degrees + turn, 37), FINE * 5, belt)
     degrees = random.choice([0, 90, 180, 270]) + random.uniform(-20, 20)
     if kind == "crack":
-        pen.line([around(degrees, 24), around(degrees + 8, 42)], belt)
+        pen.line([around(degrees, 24), around(degrees + 8, 42)], belt, FINE)
     elif kind == "chip":
-        pen.circle(around(degrees, 50), 5, belt)
-    grain = Image.frombytes("L", picture.size, random.randbytes(SIDE * SIDE)).point(lambda value: value // 20)
-    return ImageChops.add(picture, grain)
+        pen.circle(around(degrees, 50), FINE * 5, belt)
+    grain = Image.frombytes("L", (SIDE, SIDE), random.randbytes(SIDE * SIDE)).point(lambda value: value // 20)
+    return ImageChops.add(picture.reduce(FINE), grain)
 
 
 random.seed(0)
