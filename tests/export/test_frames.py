@@ -51,7 +51,7 @@ def device(request, tmp_path_factory):
         work = np.full(Program(model).work_bytes, 255, np.uint8)  # NaNs, which must not reach the answer
         address = None if pixels is None else pixels.ctypes.data
         label = library.model_classify(ctypes.byref(Frame(address, *frame)), ctypes.c_void_p(work.ctypes.data))
-        probabilities, picture = np.split(work[-12 * 16 * channels - 12 :], [12])
+        probabilities, _guess, picture = np.split(work[-12 * 16 * channels - 16 :], [12, 16])
         return label, probabilities.view(np.float32), picture.reshape(12, 16, channels)
 
     return SimpleNamespace(model=model, classify=classify)

@@ -36,6 +36,6 @@ def test_the_tutorial(tmp_path, monkeypatch, capsys):
             printed += run("sh", "-c", line).decode()
 
     assert "Python's label for 90 of 90 pictures" in printed
-    assert re.search(r"self-test passed\n(bolt|nut|washer) ", printed)
+    assert "self-test passed\nunknown" in printed  # the example's frame is a ramp, and none of the parts
     assert int(re.search(r"(\d+).*\(TOTALS\)", printed)[1]) <= 64 * 1024
     assert Path("sorter.o").exists() and Path("libraries/parts/examples/Classify/Classify.ino").exists()

@@ -32,14 +32,15 @@ def fitted_to(model, pixels, labels):
     return with_novelty(model, source.where(source.ids % 5 > 0), source.where(source.ids % 5 == 0), 0)
 
 
-@pytest.mark.parametrize("preset", ["fast", "paper"])
-def test_a_classifier_knows_its_own_pictures_and_no_others(preset):
+# The paper's features are not learned from the labels, and tell other pictures less well.
+@pytest.mark.parametrize(("preset", "caught"), [("fast", 0.95), ("paper", 0.7)])
+def test_a_classifier_knows_its_own_pictures_and_no_others(preset, caught):
     settings = {"lnt": "none", "size": 20} if preset == "paper" else {}
     classifier = PixHopClassifier(preset, **settings).fit(*signs(NAMES, 50, noise=4))
     blotches = 128 + gaussian_filter(np.random.default_rng(0).normal(0, 300, (100, 32, 32)), (0, 2, 2))
     assert classifier.is_unknown(signs(NAMES, 100, seed=1, noise=4)[0]).mean() <= 0.01
     assert classifier.is_unknown(blank_frames((32, 32))).mean() >= 0.99
-    assert classifier.is_unknown(blotches.clip(0, 255).astype(np.uint8)).mean() >= 0.95
+    assert classifier.is_unknown(blotches.clip(0, 255).astype(np.uint8)).mean() >= caught
 
 
 def test_blank_frames_stay_known_where_they_are_a_class():

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from pixhop.arrays import Array, Pixels
+from pixhop.dask_cluster import Cluster
 from pixhop.data.dataset import Split
 from pixhop.data.pictures import slice_rows
-from pixhop.inference import decisions
+from pixhop.inference import decisions, in_slices
 from pixhop.kernels.warp import warp
 from pixhop.model.model import Model
 from pixhop.report.wording import percent
@@ -32,11 +33,11 @@ class Robustness:
     conditions: list[Condition]  # the first is the pictures as they are
 
     @classmethod
-    def of(cls, model: Model, scored: Split) -> Self:
+    def of(cls, model: Model, scored: Split, cluster: Cluster | None = None) -> Self:
         """From a sample of the pictures, which are changed at the working size."""
         assert scored.labels is not None and model.preparation
         sample = scored.take(stratified(scored.labels, min(_PICTURES, slice_rows(model.preparation)), 0, least_share=0))
-        pixels, conditions = np.require(sample.inputs.prepared(model.preparation), requirements=["C", "W"]), []
+        pixels, conditions = np.concatenate(list(in_slices(np.asarray, model, sample.inputs, cluster))), []
         changes: dict[str, Any] = {
             "no change": np.asarray,
             "exposure × 0.6": partial(_changed, gains=0.6),

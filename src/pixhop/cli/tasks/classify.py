@@ -57,7 +57,7 @@ class Classify(Task):
             folds = further_folds(dataset.train, seed, seconds)
             score = score.cross_validated(folds, partial(self.fit, training), training.cluster)
         classes, guesses = score.evaluation.by_class, part == "held-out" and dataset.train.guessed.any()
-        robustness = Robustness.of(trained.model, scored)
+        robustness = Robustness.of(trained.model, scored, training.cluster)
         lines = [
             f"Classes: {_listed(dataset)}",
             f"Trained on {len(train):,} pictures of {len(classes):,} classes in {seconds:.1f} s",
