@@ -11,8 +11,6 @@ from pixhop.sources.source import Batch
 
 Symmetry: TypeAlias = Literal["mirror", "flip", "transpose"]
 
-_WARMTH = np.array([1, 0, -1], np.float32)
-_TINT = 0.3  # of the cast, for each colour on its own; lamps differ mostly in warmth
 _DRAWS = (*get_args(Symmetry), "rotation", "bend", "bent", "shift", "exposure", "cast", "contrast", "gamma")
 
 
@@ -37,7 +35,7 @@ class Distortion:
     zoom: float = 0.0  # the logarithm of a factor; unlike a bend, it keeps every angle
     shift: float | tuple[float, float] = 0.0  # as a share of the side; a pair is down and across
     exposure: float = 0.0  # the logarithm of a gain, which may clip the highlights
-    cast: float = 0.0  # the same for red, with blue going the other way, as between a warm and a cold lamp
+    cast: float = 0.0  # the same for each colour on its own
     contrast: float = 0.0  # the logarithm of a gain around the picture's mean
     gamma: float = 0.0  # how far the middle of the range moves, as a share of the range
 
@@ -66,8 +64,7 @@ class Distortion:
         channels, mean = pixels.shape[3], pixels[:, ::4, ::4].mean(axis=(1, 2, 3))[:, None]
         contrast, bulge = np.exp(self.contrast * draws["contrast"][:, :1]), 4 * self.gamma * draws["gamma"][:, :1]
         parabola = np.dstack([(1 - contrast) * mean, contrast * (1 + bulge), -contrast * bulge / 255])
-        casts = draws["cast"][:, :1] * _WARMTH + _TINT * draws["cast"][:, 1:] if channels > 1 else 0
-        gains = self.exposure * draws["exposure"][:, :1] + self.cast * casts
+        gains = self.exposure * draws["exposure"][:, :1] + self.cast * draws["cast"][:, :channels] * (channels > 1)
         return parabola * np.exp(gains)[:, :, None]
 
 

@@ -27,7 +27,7 @@ DISTORTION = Distortion(
     bent_share=0.5,  # where there is no larger picture to bend, half stay as sharp as unseen pictures are
     shift=0.08,
     exposure=0.25,  # the normaliser takes out all of it but the highlights that clip
-    cast=0.2,  # a warm or a cold lamp
+    cast=0.15,  # a warm or a cold lamp
     contrast=0.1,
     gamma=0.03,
 )
