@@ -58,7 +58,6 @@ class LNT(TransformerMixin, BaseEstimator):
     """
 
     continuous_: bool
-    continuous_: bool
     equations_: Any  # the running sums: NormalEquations, or the Moments of columns and continuous targets together
 
     def __init__(

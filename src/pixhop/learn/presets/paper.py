@@ -39,7 +39,7 @@ class Settings:
     c2: dict[LntKind, float]
     basic_features: int | None = None  # None takes all the splits
     trees: TreePlan = TREES  # but for its depth and rounds
-    lnt_patience: int = TREES.patience  # trees on LNT features start near their best, and then gain slowly
+    lnt_patience: int | None = TREES.patience  # trees on LNT features start near their best, and then gain slowly
 
 
 SETS = {

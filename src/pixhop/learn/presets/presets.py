@@ -68,7 +68,7 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
     enlarged = room > 0.75 * settings.ENLARGEMENT
     copies = min(preset.copies, max(round(preset.rows / count) - 1, settings.TURNED_COPIES * profile.rotation))
     if not copies:  # from which alone a model learns these
-        profile = replace(profile, casts=False, symmetries=("mirror",) * mirrored)
+        profile = replace(profile, casts=False, symmetries=("mirror",) if mirrored else ())
     distortion = profile.distortion(enlarged)
     if count >= settings.FEW and profile.error > settings.HARD:
         distortion = settings.gentle(distortion)
