@@ -21,7 +21,8 @@ EXAMPLES = ("draw_parts.py", "train_in_python.py", "predict_with_onnx.py")
 
 
 def test_the_examples(tmp_path, monkeypatch, capsys):
-    assert {path.name for path in ROOT.glob("examples/*.py")} == set(EXAMPLES)
+    # The inspection tutorial's test runs draw_gaskets.py.
+    assert {path.name for path in ROOT.glob("examples/*.py")} == {*EXAMPLES, "draw_gaskets.py"}
     monkeypatch.chdir(tmp_path)
     for name in EXAMPLES:
         for line in re.findall(r"^(?:python|pixhop) \w.*", (ROOT / "examples" / name).read_text(), re.MULTILINE):
