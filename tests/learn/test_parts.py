@@ -16,6 +16,7 @@ from pixhop.learn.heads.lda import Lda
 from pixhop.learn.heads.linear import LinearPlan
 from pixhop.learn.heads.logistic import Logistic
 from pixhop.learn.quantising import integer_hop
+from pixhop.learn.ridge import Ridge
 from pixhop.model.heads.classifier import softmax
 from pixhop.model.parts import Spec
 from pixhop.sources import sampling
@@ -126,3 +127,9 @@ def test_minibatches_are_the_rows_that_were_asked_for(monkeypatch):
     monkeypatch.setattr("pixhop.sources.source._GATHERED_BYTES", 5 * PICTURES[0].nbytes)
     rows = np.random.default_rng(0).integers(6, size=(7, 2))
     np.testing.assert_array_equal([batch.x for batch in Source.of(PICTURES).minibatches(rows)], PICTURES[rows])
+
+
+def test_columns_whose_squares_underflow_count_as_constant():
+    values = np.random.default_rng(0).standard_normal((20, 1), np.float32)
+    table = values * np.r_[1, np.geomspace(1e-24, 1e-20, 200)].astype(np.float32)
+    assert np.flatnonzero(Ridge(Moments.of(table), 1e-3).gains).tolist() == [0]

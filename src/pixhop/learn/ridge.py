@@ -92,7 +92,8 @@ def most_influential(weights: Array, gains: Array, count: int) -> Integers:
 def _standardised(moments: Moments, damp: bool = False, dtype: type = np.float64) -> tuple[Array, Array]:
     """Each column's gain, which is 0 for a constant one, and the covariance of the columns times their gains."""
     deviations = np.sqrt(moments.scatter.diagonal() / moments.count, dtype=np.float64)
-    varies = deviations > 1e-12 * np.abs(moments.mean)
+    # Beside ordinary columns, one whose squares underflow float32 is rounding noise with an unsound covariance.
+    varies = deviations > np.maximum(1e-12 * np.abs(moments.mean), 1e-15 * min(deviations.max(), 1))
     gains = np.divide(1, damped(deviations) if damp else deviations, out=np.zeros(len(varies)), where=varies)
     gram = np.multiply(moments.scatter, gains / moments.count, out=np.empty(moments.scatter.shape, dtype))
     gram *= gains[:, None]
