@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixhop.learn.heads.cascade import CascadePlan, History
+from pixhop.learn.heads.cascade import CascadePlan
+from pixhop.learn.heads.fitted import History
 from pixhop.model.model import Model
 
 TITLES = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST", "cifar-10": "CIFAR-10"}

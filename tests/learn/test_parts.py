@@ -102,7 +102,7 @@ def test_the_discriminant_copes_with_classes_that_do_not_vary_and_with_nothing_t
 def test_the_head_in_integers_answers_as_its_floats_do_on_weighed_cells():
     x, y = blobs()
     x = ((x - x.min(0)) / np.ptp(x, axis=0) * 127).astype(np.uint8)
-    head, _ = LinearPlan(method=Lda(), grids=((4, 3),), position_weight=0.3, known_error=0).fit(
+    head, *_ = LinearPlan(method=Lda(), grids=((4, 3),), position_weight=0.3, known_error=0).fit(
         Source.of(x, y), None, (0, 1, 2, 3), 0
     )
     cells = x.reshape(-1, 4, 3).astype(np.float32)

@@ -22,7 +22,7 @@ CLASSES = tuple(range(10))
 
 
 def test_a_round_stores_only_what_its_trees_read_and_still_answers_as_they_did():
-    head, history = CascadePlan(first=RoundPlan(lnt=SplitLnt(), generated=100, trees=TREES)).fit(
+    head, history, _ = CascadePlan(first=RoundPlan(lnt=SplitLnt(), generated=100, trees=TREES)).fit(
         train, held, CLASSES, 0
     )
     (fitted,), (curve,) = head.rounds, history.curves
@@ -44,7 +44,7 @@ def test_the_gate_passes_c2_of_the_held_rows_and_round_two_sees_c1_of_the_rest()
             return super().fit(train, *others)
 
     second = RoundPlan(lnt=Watched(), trees=TREES)
-    head, _ = CascadePlan(first=RoundPlan(trees=TREES), second=second, gate_share=0.2).fit(train, held, CLASSES, 0)
+    head, *_ = CascadePlan(first=RoundPlan(trees=TREES), second=second, gate_share=0.2).fit(train, held, CLASSES, 0)
     assert (entropy(replace(head, rounds=head.rounds[:1])(X[1300:])) > head.gate).mean() == pytest.approx(
         0.2, abs=0.005
     )

@@ -88,7 +88,7 @@ class TwoRoundClassifier(ClassifierMixin, BaseEstimator):
         held = held_out(labels, None, self.validation_fraction or paper.held_share(len(labels)), seed)
         rows = Source.of(table, labels)
         with threads.limited(self.n_jobs), threads.serial_blas():
-            head, history = plan.fit(rows.where(~held), rows.where(held) or None, tuple(classes.tolist()), seed)
+            head, history, _ = plan.fit(rows.where(~held), rows.where(held) or None, tuple(classes.tolist()), seed)
         self.model_ = Model(table_width=table.shape[1], head=head)
         self.classes_, self.gate_, self.history_ = classes, head.gate, history
         return self

@@ -17,23 +17,19 @@ from pixhop.data.region import within
 from pixhop.data.splitting import held_out
 from pixhop.errors import import_extra
 from pixhop.learn.bins import Scale
-from pixhop.learn.filters.pretrained import GivenPlan
 from pixhop.learn.frozen import features_of
-from pixhop.learn.heads.calibration import calibrated
-from pixhop.learn.heads.cascade import History
+from pixhop.learn.heads.fitted import Fitted, History
 from pixhop.learn.heads.novelty import with_novelty
 from pixhop.learn.heads.operating_point import set_aside, with_recall
-from pixhop.learn.heads.regression import RegressionPlan
 from pixhop.learn.presets.paper import paper_recipe
 from pixhop.learn.presets.presets import preset_recipe
 from pixhop.learn.presets.regression import regression_recipe
 from pixhop.learn.recipe import Recipe
-from pixhop.model.heads.linear import Linear
 from pixhop.model.model import Model
-from pixhop.model.parts import Stage
+from pixhop.model.parts import Head
 from pixhop.options import Options
 from pixhop.sources.sharding import ShardedSource
-from pixhop.sources.source import BATCH_ROWS, LazyBatch, Source, picture_batches
+from pixhop.sources.source import LazyBatch, Source, picture_batches
 from pixhop.sources.spilling import spilling
 
 # What is kept in memory where no ceiling is given. The paper's features are floats, and get more.
@@ -41,8 +37,6 @@ _USUAL_BYTES = 1 << 30
 _PAPER_BYTES = 6 << 30
 _THREAD_BYTES = 128 << 20  # of a ceiling, for the batches that one thread works on
 _FEWEST_TO_COMPARE = 10  # held-out pictures; with fewer, luck would choose between a recipe and its rival
-# A pretrained network is much work for each picture, which small batches share out evenly. A head prefers large ones.
-_GIVEN_ROWS, _GIVEN_BATCHES, _HEAD_ROWS = 64, 64, 1024
 
 SourceKind = Callable[[tuple[LazyBatch, ...]], Source]
 
@@ -52,9 +46,11 @@ class Trained(NamedTuple):
     history: History | None
 
 
-class _Extracted(NamedTuple):
-    recipe: Recipe
-    stages: tuple[Stage, ...]
+class _Outcome(NamedTuple):
+    """Of one recipe."""
+
+    model: Model
+    fitted: Fitted[Head]
     features: Source
     unseen: Source | None  # those of the held-out pictures
 
@@ -122,38 +118,23 @@ def follow(
         # The same pictures for every seed, or their luck would move every confidence from one training to the next.
         held = held_out(split.labels if classes else None, split.groups, recipe.held_share, seed=0)
         split, validation = split.take(~held), split.take(held)
-    best = _extracted(recipe, split, validation, len(classes), seed, kind)
-    if recipe.rival and len(validation) >= _FEWEST_TO_COMPARE:
-        rival = _extracted(recipe.rival, split, validation, len(classes), seed, kind)
-        best = min(best, rival, key=partial(_held_out_loss, classes, seed))
-    followed, stages, features, unseen = best
-    head, history = followed.head.fit(features, unseen, classes, seed)
-    model: Model = Model(preparation=followed.preparation, stages=stages, head=head, settings=followed.findings)
-    return Trained(with_novelty(model, features, unseen, seed) if recipe.unknown else model, history)
+    rivals = [recipe.rival] if recipe.rival and len(validation) >= _FEWEST_TO_COMPARE else []
+    outcomes = (_outcome(each, split, validation, classes, seed, kind) for each in (recipe, *rivals))
+    model, fitted, features, unseen = min(outcomes, key=lambda outcome: outcome.fitted.loss)
+    return Trained(with_novelty(model, features, unseen, seed) if recipe.unknown else model, fitted.history)
 
 
-def _extracted(
-    recipe: Recipe, split: Split, validation: Split, classes: int, seed: int, kind: SourceKind
-) -> _Extracted:
-    stages, features = recipe.stages.fit(_with_copies(split, recipe, seed, kind), classes, seed)
-    features, unseen = features.kept("Extracting features"), None
+def _outcome(
+    recipe: Recipe, split: Split, validation: Split, classes: tuple[Scalar, ...], seed: int, kind: SourceKind
+) -> _Outcome:
+    stages, features = recipe.stages.fit(_with_copies(split, recipe, seed, kind), len(classes), seed)
+    features, unseen = features.kept("Extracting features").regrouped(recipe.batching.head_rows), None
     if validation:
-        unseen = _with_copies(validation, recipe, seed, kind).map(partial(features_of, stages)).kept()
-    if isinstance(recipe.stages, GivenPlan):
-        features, unseen = features.regrouped(_HEAD_ROWS), unseen and unseen.regrouped(_HEAD_ROWS)
-    return _Extracted(recipe, stages, features, unseen)
-
-
-def _held_out_loss(classes: tuple[Scalar, ...], seed: int, extracted: _Extracted) -> float:
-    """Under a head that has not learned from the held-out pictures."""
-    recipe, _, features, unseen = extracted
-    assert unseen
-    if isinstance(recipe.head, RegressionPlan):
-        return min(recipe.head.errors(recipe.head.sums(features), unseen.originals().whole()).values())
-    head, originals = recipe.head.fit(features, None, classes, seed)[0], unseen.originals()
-    assert isinstance(head, Linear)
-    scores = originals.through(head.scores).astype(np.float32)
-    return float(calibrated(scores / (scores.std(axis=1).mean() or 1), originals.labels)[1].mean())
+        unseen = _with_copies(validation, recipe, seed, kind).map(partial(features_of, stages))
+        unseen = unseen.kept().regrouped(recipe.batching.head_rows)
+    fitted = recipe.head.fit(features, unseen, classes, seed)
+    model: Model = Model(preparation=recipe.preparation, stages=stages, head=fitted.head, settings=recipe.findings)
+    return _Outcome(model, fitted, features, unseen)
 
 
 @contextmanager
@@ -171,10 +152,8 @@ def kind_of_source(options: Options, cluster: Cluster | None) -> Iterator[Source
 def _with_copies(split: Split, recipe: Recipe, seed: int, kind: SourceKind) -> Source:
     """The prepared pictures, and then their distorted copies, which are made anew on every pass."""
     preparation, size = recipe.preparation, recipe.preparation.shape[:2]
-    given = isinstance(recipe.stages, GivenPlan)
-    rows = max(_GIVEN_ROWS, len(split) // _GIVEN_BATCHES) if given else BATCH_ROWS
-    pictures = larger = kind(picture_batches(split, preparation, seed, rows))
-    if recipe.copies or not given:  # or else they are read only once
+    pictures = larger = kind(picture_batches(split, preparation, seed, recipe.batching.rows))
+    if recipe.batching.keep_pictures:
         pictures = larger = pictures.kept("Preparing pictures")
     if recipe.copies and recipe.enlargement > 1:
         height, width = (round(side * recipe.enlargement) for side in size)

@@ -10,7 +10,7 @@ import numpy as np
 from pixhop.arrays import Integers, Pixels, Scalar
 from pixhop.data.dataset import Problem, Split
 from pixhop.export.footprint import footprint
-from pixhop.learn.heads.cascade import History
+from pixhop.learn.heads.fitted import History
 from pixhop.model.model import Model
 from pixhop.model.stages.hop import Hop
 from pixhop.model.stages.integer_hop import IntegerHop

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from pixhop.learn.heads.cascade import History
+from pixhop.learn.heads.fitted import History
 from pixhop.report.evaluation import Evaluation
 from pixhop.report.page import GREEN, ORANGE, chart
 

@@ -8,7 +8,8 @@ from pixhop import inference
 from pixhop.arrays import Floats, Integers
 from pixhop.data.dataset import Split
 from pixhop.learn.heads.boosting import Curve
-from pixhop.learn.heads.cascade import History, dft_history
+from pixhop.learn.heads.cascade import dft_history
+from pixhop.learn.heads.fitted import History
 from pixhop.model.affine import chained
 from pixhop.model.heads.cascade import Cascade, Round
 from pixhop.model.heads.classifier import Classifier

@@ -1,7 +1,7 @@
 """The LNT paper's head: LNT, DFT and trees, in one round or two."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 from pixhop.arrays import Array, Floats, Integers, Scalar
 from pixhop.learn.features.dft import dft_losses, lowest
 from pixhop.learn.features.lnt import SplitLnt
-from pixhop.learn.heads.boosting import Curve, TreePlan
+from pixhop.learn.heads.boosting import TreePlan
 from pixhop.learn.heads.calibration import calibrated
+from pixhop.learn.heads.fitted import Fitted, History
 from pixhop.model.affine import Affine, chained
 from pixhop.model.heads.cascade import Cascade, Round
 from pixhop.model.heads.classifier import entropy, softmax
@@ -19,15 +20,6 @@ from pixhop.sources.source import Batch, Source
 
 _DFT_ROWS = 10_000
 _LEAST_HARD = 5  # rows of each class in round two, which could otherwise never name that class
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class History:
-    """What training saw. The DFT losses, one for each column and not sorted, are the last round's."""
-
-    raw_losses: Array = field(default_factory=lambda: np.zeros(0))
-    generated_losses: Array = field(default_factory=lambda: np.zeros(0))
-    curves: tuple[Curve, ...] = ()  # one for each round that tried trees
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,12 +61,10 @@ class CascadePlan:
     hard_share: float = 0.6  # the paper's c1: the share of the training rows that round two learns from
     gate_share: float = 0.2  # its c2: the share of unseen rows that the gate sends to round two
 
-    def fit(
-        self, train: Source, held: Source | None, classes: tuple[Scalar, ...], seed: int
-    ) -> tuple[Cascade, History]:
+    def fit(self, train: Source, held: Source | None, classes: tuple[Scalar, ...], seed: int) -> Fitted[Cascade]:
         first, history = self.first.fit(train, held, len(classes), seed)
         if not self.second:
-            return Cascade(classes=classes, rounds=(first,)), history
+            return Fitted(Cascade(classes=classes, rounds=(first,)), history)
         doubt = partial(_entropies, first, len(classes))
         entropies = train.through(doubt)
         train = train.where(_hardest(entropies, train.labels, self.hard_share))
@@ -85,7 +75,7 @@ class CascadePlan:
         gate = max(float(np.quantile(entropies, 1 - self.gate_share)), 0.0)
         second, later = self.second.fit(train, held, len(classes), seed)
         head = Cascade(classes=classes, rounds=(first, second), gate=gate)
-        return head, replace(later, curves=history.curves + later.curves)
+        return Fitted(head, replace(later, curves=history.curves + later.curves))
 
 
 def dft_history(train: Source, affines: tuple[Affine, ...], classes: int, seed: int) -> History:

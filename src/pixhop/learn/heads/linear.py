@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from pixhop.arrays import Array, Floats, Scalar
-from pixhop.learn.heads.calibration import inverse_temperature
+from pixhop.learn.heads.calibration import calibrated, inverse_temperature
+from pixhop.learn.heads.fitted import Fitted
 from pixhop.learn.heads.lda import Lda
 from pixhop.learn.heads.logistic import Logistic
 from pixhop.learn.quantising import integer_affine
@@ -25,7 +26,7 @@ class LinearPlan:
     position_weight: float = 1.0
     known_error: float = 1.0  # that a weaker classifier was shown to have, on more pictures than are held out
 
-    def fit(self, train: Source, held: Source | None, classes: tuple[Scalar, ...], seed: int) -> tuple[Linear, None]:
+    def fit(self, train: Source, held: Source | None, classes: tuple[Scalar, ...], seed: int) -> Fitted[Linear]:
         table = partial(_table, self)
         sources = (train.map(table), held and held.map(table)) if self.grids else (train, held)
         affine, scores = self.method.fit(*sources, len(classes), seed)
@@ -37,7 +38,8 @@ class LinearPlan:
         weights = self.weighed(affine.weights.T).T
         shared = Affine(weights=weights - weights.mean(axis=1, keepdims=True), bias=affine.bias - affine.bias.mean())
         rounded, scale = integer_affine(shared, sample.x.mean(axis=0))
-        return Linear(classes=classes, scores=rounded, scale=scale * factor), None
+        head = Linear(classes=classes, scores=rounded, scale=scale * factor)
+        return Fitted(head, loss=float(calibrated(scores, labels)[1].mean())) if held else Fitted(head)
 
     def weighed(self, rows: Array) -> Floats:
         """With each cell drawn toward the mean of its grid. The map is symmetric, so it serves weights too."""

@@ -15,6 +15,7 @@ import numpy as np
 from pixhop.arrays import Array, Floats, Scalar
 from pixhop.learn.bins import LEVELS, Bins, Scale
 from pixhop.learn.features.lnt import Regression
+from pixhop.learn.heads.fitted import Fitted
 from pixhop.learn.quantising import integer_affine
 from pixhop.learn.ridge import Ridge
 from pixhop.model.affine import Affine
@@ -37,13 +38,14 @@ class RegressionPlan:
     candidates: tuple[Bins, ...]  # the first serves if no pictures are held out
     penalties: tuple[float, ...] = (0.01, 0.1, 1)
 
-    def fit(self, train: Source, held: Source | None, classes: tuple[Scalar, ...], seed: int) -> tuple[Regressor, None]:
+    def fit(self, train: Source, held: Source | None, classes: tuple[Scalar, ...], seed: int) -> Fitted[Regressor]:
         """It learns from the `held` rows too, once they have made the choice."""
-        sums, choice = self.sums(train), Choice(self.candidates[0], self.penalties[0])
+        sums, choice, loss = self.sums(train), Choice(self.candidates[0], self.penalties[0]), math.inf
         if held:
-            errors = self.errors(sums, held.sample(_HELD_ROWS, seed))
-            choice, sums = min(errors, key=errors.__getitem__), sums + self.sums(held)
-        return dict(self._heads(sums, choice.penalty))[choice], None
+            errors = self.errors(sums, held.originals().sample(_HELD_ROWS, seed))
+            choice = min(errors, key=errors.__getitem__)
+            sums, loss = sums + self.sums(held), errors[choice]
+        return Fitted(dict(self._heads(sums, choice.penalty))[choice], loss=loss)
 
     def sums(self, rows: Source) -> Moments:
         """Of the features, and then of every candidate's targets."""

@@ -76,6 +76,7 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
         preparation=preparation,
         stages=LayerwisePlan(first=(light.fit_normaliser(few, profile.ignores),), layers=hops, mirrored=mirrored),
         head=replace(head, known_error=(profile.error * len(sample) + 1) / (len(sample) + 2)),
+        ignores=profile.ignores,
         held_share=min(settings.HELD_SHARE, settings.MOST_HELD / count),
         copies=copies,
         distortion=distortion,

@@ -18,7 +18,7 @@ from pixhop.learn.presets.geometry import enlarged_sizes
 from pixhop.learn.presets.profile import Profile
 from pixhop.learn.presets.pruning import pruned_trial
 from pixhop.learn.presets.trials import clearly_lower, sample_of
-from pixhop.learn.recipe import Recipe
+from pixhop.learn.recipe import Batching, Recipe
 from pixhop.model import extraction
 from pixhop.model.parts import Stage
 from pixhop.model.preparation import Preparation
@@ -33,6 +33,8 @@ _TRIAL_PICTURES = 200  # for each size that is tried, up to three
 _TRUSTED = 1.2
 _DISTORTION = Distortion(bend=0.15, shift=0.06)  # the network has learned to ignore most changes of light
 _ROWS, _ACCURATE_COPIES, _TURNED_COPIES = 20_000, 3, 7  # distorted copies fill the training set up to these rows
+# The network is much work for each picture, which small batches share out evenly. A head prefers large ones.
+_LEAST_ROWS, _BATCHES, _HEAD_ROWS = 64, 64, 1024
 
 
 @dataclass(frozen=True)
@@ -99,11 +101,14 @@ def _recipe(trial: Trial, profile: Profile, options: Options, count: int) -> Rec
     copies = max(
         _ACCURATE_COPIES * (options.preset == "accurate"), _TURNED_COPIES * profile.rotation, len(profile.symmetries)
     )
+    copies = min(copies, max(_ROWS // count, settings.TURNED_COPIES * profile.rotation))
     return Recipe(
         preparation=trial.preparation,
         stages=GivenPlan(trial.stages),
         head=LinearPlan(method=Lda(penalty=trial.feature_set.penalty_for(features, count), single=True)),
+        ignores=profile.ignores,
+        batching=Batching(rows=max(_LEAST_ROWS, count // _BATCHES), head_rows=_HEAD_ROWS, keep_pictures=copies > 0),
         held_share=min(settings.HELD_SHARE, settings.MOST_HELD / count),
-        copies=min(copies, max(_ROWS // count, settings.TURNED_COPIES * profile.rotation)),
+        copies=copies,
         distortion=replace(_DISTORTION, symmetries=profile.symmetries, rotation=math.pi * profile.rotation),
     )

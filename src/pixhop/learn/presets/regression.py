@@ -17,7 +17,6 @@ from pixhop.learn.presets.invariance import error_ratios
 from pixhop.learn.presets.presets import preset_recipe
 from pixhop.learn.presets.trials import sample_of
 from pixhop.learn.recipe import Recipe
-from pixhop.model.stages.normaliser import Ignored
 from pixhop.options import Options
 
 _HOP_BINS = Bins(20, 0.9)  # with more the hops make more gross errors, and with fewer they are less exact
@@ -79,8 +78,7 @@ def _safe_distortion(
     }
     claims = {"mirror": Distortion(symmetries=("mirror",)), "rotation": Distortion(rotation=math.pi)}
     tried = moves | {name: each for name, each in claims.items() if name in (options.vary or ())}
-    ignores: Ignored = "exposure" if "exposure" in str(recipe.findings["ignores"]) else "nothing"
-    found = error_ratios(sample, recipe.preparation, ignores, head, list(tried.values()), options.seed)
+    found = error_ratios(sample, recipe.preparation, recipe.ignores, head, list(tried.values()), options.seed)
     ratios = {name: ratio for name, ratio in zip(tried, found, strict=True) if ratio is not None}
     for name in claims:
         cause = f"{name} changes the value of these pictures, so it cannot be among what may vary"
