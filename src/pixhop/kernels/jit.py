@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 from pixhop.kernels.cache import KernelCache
 
@@ -20,5 +21,8 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A piece of a kernel that has to melt into its caller."""
-    return cast(Function, numba.njit(function, inline="always", error_model="numpy"))
+    """A piece of a kernel that has to melt into its caller, and is plain Python elsewhere. It makes no arrays.
+
+    Without Numba's runtime it counts no references to those that it is given, which would slow a hot loop.
+    """
+    return cast(Function, register_jitable(forceinline=True, _nrt=False, error_model="numpy")(function))
