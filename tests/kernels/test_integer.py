@@ -35,6 +35,21 @@ def test_an_integer_hop_is_the_naive_formula(data):
     np.testing.assert_array_equal(hop.features(hop([maps])), grid_features(hop, expected))
 
 
+@quick
+@given(st.integers(1, 4), st.integers(1, 30), st.integers(1, 60), st.sampled_from([-1, 0, 1]))
+def test_sums_in_sixteen_bits_are_exact_for_the_brightest_maps(window, inputs, heaviest, sign):
+    rng = np.random.default_rng(heaviest)
+    weights = rng.integers(-heaviest, heaviest + 1, (window, window, inputs, 5)).astype(np.int8)
+    weights = sign * np.abs(weights) if sign else weights
+    maps = (
+        np.repeat(127 * (weights > 0 if sign >= 0 else weights < 0), 2, axis=3).transpose(3, 0, 1, 2).astype(np.uint8)
+    )
+    bias = 64 - np.einsum("fyxc,yxcf->f", maps[::2].astype(int), weights).astype(np.int32)
+    hop = IntegerHop(weights=weights, bias=bias, shifts=np.zeros(5, np.uint8))
+    assert hop.run > 1 or heaviest > 32
+    np.testing.assert_array_equal(hop([np.ascontiguousarray(maps)]), convolved(hop, [maps]))
+
+
 @pytest.mark.parametrize("weight", [-127, 127])
 def test_the_largest_products_are_the_naive_formula(weight):
     bias, shifts = np.int32([-weight * 127 * 72 + 5]), np.uint8([0])

@@ -11,6 +11,7 @@ from pixhop.kernels.grid import cell_span
 from pixhop.kernels.jit import inlined, kernel
 from pixhop.kernels.simd_integer import (
     LANES,
+    SLOW_TO_WIDEN,
     add,
     broadcast,
     dot,
@@ -20,15 +21,19 @@ from pixhop.kernels.simd_integer import (
     multiply,
     root,
     shift_right,
+    short_dot,
     smaller,
     splat,
     store,
     store_bytes,
+    widened,
 )
 
 LARGEST = 127  # of a map's values
 LARGEST_SQUARE = (LARGEST + 1) ** 2 - 1  # whose root is LARGEST
+SHORT_WEIGHT = (1 << 15) // LARGEST  # weights of one sign that add up to this keep a sum within 16 bits
 LEAST_LEVEL = 16 * 8  # in sixteenths; a darker picture is mostly noise, and is not amplified further
+_RUNS = (18, 8, 4, 1)  # longer ones gain no more, and shorter ones nothing
 
 
 def packed(weights: Array) -> Array:
@@ -39,6 +44,26 @@ def packed(weights: Array) -> Array:
     whole[:, : rows.shape[1], : rows.shape[2]] = rows
     out = buffer(whole.size).view(np.int8).reshape(blocks, -1, LANES, 4)
     out[:] = whole.reshape(-1, 4, blocks, LANES).transpose(2, 0, 3, 1)
+    return out
+
+
+def run_weights(weights: Array, run: int) -> Array:
+    """For each output, the most that its weights of one sign add up to in a sum of `short_dot` over `run` words."""
+    rows = weights.reshape(len(weights), -1, weights.shape[3])
+    words = _filled(rows, 4).reshape(1, -1, 4, rows.shape[2])
+    halves = _filled(words, run).reshape(-1, run, 2, 2, rows.shape[2])
+    return (np.abs(halves).sum(axis=(1, 3)) + np.abs(halves.sum(axis=(1, 3)))).max(axis=(0, 1)) / 2
+
+
+def longest_run(weights: Array) -> int:
+    """How many words of a hop's weights may be summed in 16 bits, whatever the maps."""
+    return next(run for run in _RUNS if run == 1 or run_weights(weights, run).max() <= SHORT_WEIGHT)
+
+
+def _filled(values: Array, multiple: int) -> Array:
+    """In floats, with the second axis filled up with zeros."""
+    out = np.zeros((len(values), -(-values.shape[1] // multiple) * multiple, *values.shape[2:]), np.float32)
+    out[:, : values.shape[1]] = values
     return out
 
 
@@ -103,14 +128,23 @@ def _corners(shape: tuple[int, ...], window: int, stride: int, pool: int) -> tup
 
 @inlined
 def four_sums(
-    x: Pixels, p: int, q: int, r: int, s: int, taps: Integers, weights: Array, at: int, start: Array
+    x: Pixels, p: int, q: int, r: int, s: int, taps: Integers, weights: Array, at: int, start: Array, run: int
 ) -> tuple[Array, Array, Array, Array]:
-    """The hot loop: `start` plus the products of four windows with one block of weights."""
+    """The hot loop: `start` plus the products of four windows with one block of weights. See `longest_run`."""
     a = b = c = d = start
-    for k in range(len(taps)):
-        w, tap = load(weights, at + k * 4 * LANES), taps[k]
-        a, b = dot(a, broadcast(x, p + tap), w), dot(b, broadcast(x, q + tap), w)
-        c, d = dot(c, broadcast(x, r + tap), w), dot(d, broadcast(x, s + tap), w)
+    if SLOW_TO_WIDEN and run > 1:
+        for first in range(0, len(taps), run):
+            e = f = g = h = splat(0)
+            for k in range(first, min(first + run, len(taps))):
+                w, tap = load(weights, at + k * 4 * LANES), taps[np.uintp(k)]
+                e, f = short_dot(e, broadcast(x, p + tap), w), short_dot(f, broadcast(x, q + tap), w)
+                g, h = short_dot(g, broadcast(x, r + tap), w), short_dot(h, broadcast(x, s + tap), w)
+            a, b, c, d = add(a, widened(e)), add(b, widened(f)), add(c, widened(g)), add(d, widened(h))
+    else:
+        for k in range(len(taps)):
+            w, tap = load(weights, at + k * 4 * LANES), taps[k]
+            a, b = dot(a, broadcast(x, p + tap), w), dot(b, broadcast(x, q + tap), w)
+            c, d = dot(c, broadcast(x, r + tap), w), dot(d, broadcast(x, s + tap), w)
     return a, b, c, d
 
 
@@ -158,13 +192,13 @@ def convolve(
     bias: Array,
     shifts: Array,
     outputs: int,
-    geometry: tuple[int, int, int, int, int],
+    geometry: tuple[int, int, int, int, int, int],
     depthwise: bool,
     skipped: Pixels,
     skip_weights: Array,
 ) -> Pixels:
     """`IntegerHop`, with `packed` weights. Unless empty, `skipped` is added."""
-    (window, pad, fill, stride, pool), zero = geometry, splat(0)
+    (window, pad, fill, stride, pool, run), zero = geometry, splat(0)
     count, height, width, channels = maps.shape[0], maps.shape[1] + 2 * pad, maps.shape[2] + 2 * pad, maps.shape[3]
     if depthwise:
         maps = padded(maps, 0, 0) if channels % LANES else maps
@@ -188,7 +222,7 @@ def convolve(
             if depthwise:
                 a, b, c, d = _four_depthwise_sums(x, p, q, r, s, taps, weights, 4 * first * len(taps), start)
             else:
-                a, b, c, d = four_sums(x, p, q, r, s, taps, weights, 4 * first * len(taps), start)
+                a, b, c, d = four_sums(x, p, q, r, s, taps, weights, 4 * first * len(taps), start, run)
             if pool == 2:
                 total = add(add(larger(a, zero), larger(b, zero)), add(larger(c, zero), larger(d, zero)))
                 store_bytes(
@@ -219,7 +253,7 @@ def product(table: Pixels, weights: Array, bias: Array) -> Integers:
             p = row * width
             q, r, s = min(p + width, last), min(p + 2 * width, last), min(p + 3 * width, last)
             for step, sums in enumerate(
-                four_sums(x, p, q, r, s, taps, weights, 4 * first * len(taps), load(bias, first))
+                four_sums(x, p, q, r, s, taps, weights, 4 * first * len(taps), load(bias, first), 1)
             ):
                 store(out, (row + step) * len(bias) + first, sums)
     return out[:count]

@@ -5,19 +5,20 @@ from typing import Any
 import numpy as np
 
 from pixhop.arrays import Array
-from pixhop.kernels.integer import LARGEST
+from pixhop.kernels.integer import LARGEST, SHORT_WEIGHT, run_weights
 from pixhop.model.affine import Affine
 from pixhop.model.heads.linear import IntegerAffine
 from pixhop.model.stages.integer_hop import MAX_SHIFT, MAX_SUM, IntegerHop, largest_sums
 
 
 def integer_hop(
-    weights: Array, bias: Array, mean: Array, skip_weights: Array | None = None, **fields: Any
+    weights: Array, bias: Array, mean: Array, skip_weights: Array | None = None, run: int = 1, **fields: Any
 ) -> IntegerHop:
     """The hop whose shifted sums are nearest to `inputs · weights + bias`, and exact for a window at `mean`.
 
     Each output gets the largest shift at which its weights fit int8 and its sums cannot overflow, so no weight may be
-    larger than 127 to begin with. A depthwise hop's `mean` has a column for each channel.
+    larger than 127 to begin with. A depthwise hop's `mean` has a column for each channel. A longer `run` makes the
+    weights coarser, and the hop faster.
     """
     columns, limit = weights.reshape(-1, len(bias)), MAX_SUM // fields.get("pool", 1) ** 2
     shifts = np.log2(LARGEST / (np.abs(columns).max(axis=0) + 1e-30)).clip(0, MAX_SHIFT).astype(np.uint8)
@@ -26,7 +27,10 @@ def integer_hop(
         rounded = np.rint(columns * 2.0**shifts).clip(-LARGEST, LARGEST)
         offsets = np.rint(bias * 2.0**shifts + (mean * (columns * 2.0**shifts - rounded)).sum(axis=0))
         skips = np.rint((0 if skip_weights is None else skip_weights) * 2.0**shifts)
-        overflows = (largest_sums(rounded, offsets.astype(np.int64)) + LARGEST * np.abs(skips) >= limit) & (shifts > 0)
+        overflows = largest_sums(rounded, offsets.astype(np.int64)) + LARGEST * np.abs(skips) >= limit
+        if run > 1:
+            overflows |= run_weights(rounded.reshape(weights.shape), run) > SHORT_WEIGHT
+        overflows &= shifts > 0
         if not overflows.any():
             break
         shifts -= overflows

@@ -16,7 +16,7 @@ from pixhop import threads
 from pixhop.arrays import Array, Floats, Pixels
 from pixhop.kernels import gradient
 from pixhop.kernels.grid import cell_span
-from pixhop.kernels.integer import LARGEST, LARGEST_SQUARE, in_blocks, packed, padded
+from pixhop.kernels.integer import LARGEST, LARGEST_SQUARE, SHORT_WEIGHT, in_blocks, packed, padded, run_weights
 from pixhop.learn.filters import mirror
 from pixhop.learn.filters.auxiliary import AuxiliaryHead
 from pixhop.learn.filters.muon import Muon
@@ -47,6 +47,7 @@ class Layer:
     floor: float = 0.01  # of the mean variance; fainter coefficients are not raised further
     threshold: float  # of the ReLU, in deviations of a typical coefficient
     coefficients: int = 256  # the most Saab coefficients that are kept
+    run: int = 1  # words of its weights that are summed in 16 bits; see kernels/integer.py
     steps: int = 0
     batch: int = 128
     positions: int = 1024  # the most windows of a picture that a step looks at
@@ -101,7 +102,7 @@ class TrainableHop:
         gain = min(LARGEST_SQUARE / (3 * top) if layer.pool == 2 else LARGEST / top, LARGEST / np.abs(weights).max())
         hop = integer_hop(
             gain * weights.reshape(layer.window, layer.window, -1, len(bias)), gain * bias + 0.5, self._mean,
-            pad=layer.pad, fill=self._fill, stride=layer.stride, pool=layer.pool, cells=layer.cells,
+            run=layer.run, pad=layer.pad, fill=self._fill, stride=layer.stride, pool=layer.pool, cells=layer.cells,
         )  # fmt: skip
         return hop if self._mirrored_taps is None else mirror.with_mirror_images(hop, self._mirrored_taps)
 
@@ -125,6 +126,9 @@ class TrainableHop:
     def _rounded(self, cells: list[Array]) -> _Rounded:
         layer, weights = self.layer, self._convolution()[0]
         units = np.abs(weights).max(axis=0) / LARGEST + np.float32(1e-20)
+        if layer.run > 1:  # rounding adds at most a half to each of a run's weights
+            heaviest = run_weights(weights.reshape(layer.window, layer.window, -1, len(units)), layer.run)
+            units = np.maximum(units, heaviest / (SHORT_WEIGHT - layer.run))
         weights = np.rint(weights / units)
         bias = np.rint(-layer.threshold / units - self._mean @ weights).clip(-1 << 24, 1 << 24)
         if self._mirrored_taps is not None:
@@ -138,7 +142,7 @@ class TrainableHop:
     def _forward(self, rounded: _Rounded, maps: Pixels) -> tuple[Floats, Pixels, Array]:
         """The grid that the auxiliary head sees, and what the backward pass needs."""
         layer, maps = self.layer, padded(maps, self.layer.pad, self._fill)
-        sums, masks = gradient.forward(maps, rounded.corners, layer.window, rounded.weights, rounded.bias)
+        sums, masks = gradient.forward(maps, rounded.corners, layer.window, rounded.weights, rounded.bias, layer.run)
         means = np.multiply(sums[..., : layer.filters], rounded.units, dtype=np.float32).reshape(
             len(maps), *layer.head_cells, -1
         )

@@ -45,6 +45,7 @@ def layers(architecture: Architecture, shape: Shape, samples: float) -> tuple[La
             floor=training.floor,
             threshold=training.threshold,
             coefficients=min(256, max(160, filters // 2)),
+            run=training.run,
             steps=steps,
             batch=batch,
             positions=training.positions,

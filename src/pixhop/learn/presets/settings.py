@@ -110,11 +110,12 @@ class Training:
     whitening: float
     floor: float
     threshold: float
+    run: int  # a long one is faster, and leaves the weights about six bits, too few to whiten pixels with
 
 
 # Pixels are whitened nearly fully and have a low threshold, so that a faint texture counts as much as a strong outline.
-FIRST_HOP = Training(share=0.35, positions=256, whitening=0.45, floor=0.001, threshold=0.25)
-MIDDLE_HOP = Training(share=0.6, positions=80, whitening=0.3, floor=0.01, threshold=1.1)
+FIRST_HOP = Training(share=0.35, positions=256, whitening=0.45, floor=0.001, threshold=0.25, run=1)
+MIDDLE_HOP = Training(share=0.6, positions=80, whitening=0.3, floor=0.01, threshold=1.1, run=18)
 LAST_HOP = replace(MIDDLE_HOP, share=1, positions=28)
 LARGE_BATCH_SAMPLES = 20_000  # from here on minibatches are 128 and not 64, which halves the optimiser's share of time
 

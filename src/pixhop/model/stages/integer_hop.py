@@ -8,7 +8,7 @@ import numpy as np
 
 from pixhop.arrays import Array, Pixels
 from pixhop.errors import require
-from pixhop.kernels.integer import LARGEST, convolve, grid_roots, in_blocks, packed
+from pixhop.kernels.integer import LARGEST, convolve, grid_roots, in_blocks, longest_run, packed
 from pixhop.model.parts import Cost, Spec, Stage
 
 # Whole numbers below this are exact in float32 too, which lets ONNX use its plain convolution.
@@ -54,9 +54,14 @@ class IntegerHop(Stage):
     def outputs(self) -> int:
         return len(self.bias)
 
+    @cached_property
+    def run(self) -> int:
+        """How many words of four weights may be summed in 16 bits, which is faster on many processors."""
+        return 1 if self.depthwise else longest_run(self.weights)
+
     def __call__(self, earlier: Sequence[Array]) -> Pixels:
         weights, bias, shifts, skip_weights = self._packed
-        geometry = self.window, self.pad, self.fill, self.stride, self.pool
+        geometry = self.window, self.pad, self.fill, self.stride, self.pool, self.run
         skipped = earlier[-self.skip].ravel() if self.skip else _NOTHING
         return convolve(
             earlier[-1], weights, bias, shifts, len(self.bias), geometry, self.depthwise, skipped, skip_weights
