@@ -7,6 +7,7 @@ import numpy as np
 
 from pixhop.arrays import Array, Floats, Integers, Pixels
 from pixhop.kernels.warp import warp
+from pixhop.learn.bins import LEVELS
 from pixhop.sources.source import Batch
 
 Symmetry: TypeAlias = Literal["mirror", "flip", "transpose"]
@@ -30,6 +31,9 @@ class Distortion:
 
     symmetries: tuple[Symmetry, ...] = ()  # each applies to half of the copies
     rotation: float = 0.0  # in radians
+    turned_share: float = 1.0  # of the copies, which the rotation applies to
+    aspect: float = 1.0  # a pixel's height over its width in the scene; a turn is true only if it allows for that
+    winding: int = 0  # for a value that runs round: the periods that a full turn adds to it
     bend: float = 0.0  # added to each entry of the identity matrix, which zooms, shears and turns a little
     bent_share: float = 1.0  # of the copies; the others move by whole pixels only, which blurs nothing
     zoom: float = 0.0  # the logarithm of a factor; unlike a bend, it keeps every angle
@@ -49,12 +53,22 @@ class Distortion:
             np.require(batch.x, requirements=["C", "W"]), matrices.astype(np.float32), tones.astype(np.float32), *size
         )
 
+    def labels(self, key: int, labels: Integers, ids: Integers) -> Integers:
+        """Those of the copies, which differ only where a turn moves the value."""
+        if not self.winding:
+            return labels
+        turns = self._angles(_uniform(ids, key)[_DRAWS.index("rotation")]) / (2 * np.pi)
+        return (labels + np.rint(self.winding * LEVELS * turns).astype(np.intp)) % LEVELS
+
+    def _angles(self, draws: Floats) -> Array:
+        return self.rotation * draws[:, 0] * (np.abs(draws[:, 1]) <= self.turned_share)
+
     def _matrices(self, draws: dict[str, Floats], chosen: dict[str, Array], size: tuple[int, int]) -> Array:
         bent = np.abs(draws["bent"][:, :1, None]) <= self.bent_share
         linear = np.eye(2) + bent * self.bend * draws["bend"].reshape(-1, 2, 2)
         linear *= np.exp(bent * self.zoom * draws["shift"][:, 2:3, None])
-        cos, sin = (f(self.rotation * draws["rotation"][:, 0]) for f in (np.cos, np.sin))
-        linear = linear @ np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2)
+        cos, sin = (f(self._angles(draws["rotation"])) for f in (np.cos, np.sin))
+        linear = linear @ np.stack([cos, -sin / self.aspect, sin * self.aspect, cos], axis=1).reshape(-1, 2, 2)
         linear[chosen["transpose"]] = linear[chosen["transpose"], ::-1]
         linear[chosen["flip"], 0] *= -1
         linear[chosen["mirror"], 1] *= -1

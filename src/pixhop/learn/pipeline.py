@@ -161,4 +161,5 @@ def _with_copies(split: Split, recipe: Recipe, seed: int, kind: SourceKind) -> S
             "Preparing pictures"
         )
     keys = np.random.default_rng(seed).integers(2**62, size=recipe.copies).tolist()
-    return sum((larger.map(partial(recipe.distortion, key, size)) for key in keys), pictures)
+    distortion = recipe.distortion
+    return sum((larger.map(partial(distortion, key, size), partial(distortion.labels, key)) for key in keys), pictures)

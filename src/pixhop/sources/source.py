@@ -17,6 +17,7 @@ from pixhop.model.preparation import Preparation
 from pixhop.sources.statistics import Moments
 
 Statistic = TypeVar("Statistic")
+Relabelling = Callable[[Integers, Integers], Integers]  # new labels, from the labels and the ids
 
 BATCH_ROWS = SLICE_ROWS
 _SHUFFLED_ROWS = 1 << 16
@@ -72,7 +73,7 @@ class _MappedBatch(LazyBatch):
 
     def picked(self, mask: Array) -> LazyBatch:
         """Only these rows are worked out."""
-        return self.read.given.picked(mask).mapped(self.read.function)
+        return replace(self.read.given.picked(mask).mapped(self.read.function), y=self.y[mask])
 
 
 @dataclass(frozen=True)
@@ -101,9 +102,12 @@ class Source:
     def ids(self) -> Integers:
         return np.concatenate([part.ids for part in self.parts])
 
-    def map(self, function: Callable[[Batch], Array]) -> Self:
+    def map(self, function: Callable[[Batch], Array], labels: Relabelling | None = None) -> Self:
         """The same rows with `function(batch)` as their x, worked out anew on every pass. It treats each row alone."""
-        return replace(self, parts=tuple(part.mapped(function) for part in self.parts))
+        parts = (part.mapped(function) for part in self.parts)
+        return replace(
+            self, parts=tuple(replace(part, y=labels(part.y, part.ids)) if labels else part for part in parts)
+        )
 
     def where(self, wanted: Array) -> Self:
         """The rows that a mask picks."""
