@@ -5,6 +5,7 @@ import platform
 import resource
 from dataclasses import replace
 
+import integers
 import numpy as np
 import onnx
 import onnxruntime
@@ -22,8 +23,11 @@ from pixhop.export.runners import c_runner, onnx_runner
 from pixhop.export.stages.hog import bin_edges
 from pixhop.inference import decisions
 from pixhop.kernels.hog import orientation_bins
+from pixhop.kernels.integer import longest_run
 from pixhop.model.heads.cascade import Round
 from pixhop.model.heads.classifier import entropy
+from pixhop.model.stages.integer_hop import IntegerHop
+from pixhop.model.stages.normaliser import Normaliser
 from pixhop.model.trees import Trees
 
 INTEL = pytest.mark.skipif(platform.machine() != "x86_64", reason="these flags are for x86-64")
@@ -74,7 +78,7 @@ def test_c_under_the_sanitizers(kind, tmp_path, monkeypatch):
         pytest.param("-O1 -march=native -mno-avx512f", marks=INTEL),
     ],
 )
-@pytest.mark.parametrize("kind", ["everything", "integer-odd"])
+@pytest.mark.parametrize("kind", ["everything", "integer-odd", "integer-twins"])
 def test_c_with_the_tiles_of_wider_processors(flags, kind, tmp_path, monkeypatch):
     monkeypatch.setenv("CFLAGS", " ".join([flags, *WARNINGS]))
     model = model_of(kind)
@@ -93,6 +97,34 @@ def test_integer_hops_of_any_geometry(seed, tmp_path, monkeypatch):
     with c_runner(model, exported(model, tmp_path), "model") as in_c, onnx_runner(model, path) as in_onnx:
         assert (in_c(pixels).answers["scores"] == expected).all()
         assert (in_onnx(pixels).answers["scores"] == expected).all()
+
+
+@needs("cc")
+@pytest.mark.parametrize("flags", ["-O3 -march=native -ffast-math", "-march=native -fsanitize=undefined"])
+def test_sums_in_16_bits_hold_at_their_limit(flags, tmp_path, monkeypatch):
+    """Each hop's weights have one sign and fill a run, or just overfill it, and maps of 127 meet them."""
+    monkeypatch.setenv("CFLAGS", " ".join([flags, *WARNINGS, "-fno-sanitize-recover=all"]))
+
+    def hop(outputs, weight, pool=1):
+        weights = np.full((3, 3, 16, outputs), weight, np.int8) * np.resize(np.int8([1, -1, 1]), outputs)
+        bias = (1000 - 127 * weights.sum((0, 1, 2)).clip(max=0)).astype(np.int32)
+        shifts = np.full(outputs, 12, np.uint8)
+        return IntegerHop(weights=weights, bias=bias, shifts=shifts, pad=1, fill=127, pool=pool, cells=(2, 2))
+
+    def bright(inputs):
+        """Gives 127 for all but the darkest places."""
+        return IntegerHop(
+            weights=np.ones((1, 1, inputs, 16), np.int8), bias=np.full(16, 100, np.int32), shifts=np.zeros(16, np.uint8)
+        )
+
+    tried = hop(24, 7), hop(152, 8, pool=2), hop(12, 16), hop(136, 17), hop(8, 32), hop(16, 33)
+    assert [longest_run(each.weights) for each in tried] == [18, 8, 8, 4, 4, 1]
+    hops = [bright(1), *(stage for each in tried for stage in (each, bright(each.outputs)))][:-1]
+    model = integers._classifier((6, 4, 1), (Normaliser(ignores="nothing", gain=255), *hops), 3)
+    pixels = np.concatenate([pictures(model, 4), np.full((1, 6, 4, 1), 255, np.uint8)])
+    expected = naive_features(model.stages, pixels) @ model.head.scores.weights + model.head.scores.bias
+    with c_runner(model, exported(model, tmp_path), "model") as run:
+        assert (run(pixels).answers["scores"] == expected).all()
 
 
 def test_onnx_scores_are_exact_past_the_whole_numbers_of_float32(tmp_path):

@@ -1,5 +1,6 @@
 """The exported sources, built as their users build them."""
 
+import platform
 import re
 from dataclasses import replace
 
@@ -65,6 +66,14 @@ static camera_fb_t *esp_camera_fb_get() { return &only; }
 static void esp_camera_fb_return(camera_fb_t *) {}
 """
 
+# What the sources use of the C library, as Microsoft's headers are not to be had. The compiler brings the other ones.
+C_LIBRARY = """
+#include <stddef.h>
+void *memcpy(void *, const void *, size_t), *memmove(void *, const void *, size_t), *memset(void *, int, size_t);
+float sqrtf(float), expf(float), logf(float), fabsf(float);
+int abs(int), printf(const char *, ...);
+"""
+
 COMPONENT = """
 set(ESP_PLATFORM 1)
 function(idf_component_register)
@@ -88,6 +97,29 @@ def test_it_is_also_cpp(kind, tmp_path):
     files = exported(model_of(kind), tmp_path, "char").glob("*.c")  # a keyword, and limits.h has CHAR_WIDTH
     run("c++", "-x", "c++", "-std=c++11", *WARNINGS, *files, "-o", tmp_path / "example")
     assert run(tmp_path / "example").startswith(b"self-test passed\n")
+
+
+@needs("clang")
+@pytest.mark.parametrize(
+    ("kind", "flags"), [("everything", "-m64"), ("integer-guarded", "-m32"), ("integer-odd", "-m64 /arch:AVX2")]
+)
+def test_it_compiles_for_windows_in_the_dialect_of_msvc(kind, flags, tmp_path):
+    """Without its own macro, Clang takes the branches that MSVC would."""
+    files = list(exported(model_of(kind), tmp_path).glob("*.c"))
+    for header in "math.h", "stdio.h", "stdlib.h", "string.h":
+        (tmp_path / header).write_text(C_LIBRARY)
+    dialect = "--driver-mode=cl", "/U__clang__", "/clang:-ffreestanding", "/imsvc", "."
+    run("clang", *dialect, *flags.split(), "/W4", "/WX", "/c", "--", *files, cwd=tmp_path)
+    assert len(list(tmp_path.glob("*.obj"))) == len(files)
+
+
+@needs("cc")
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="AVX2 is for x86-64")
+def test_tables_for_one_loop_do_not_link_with_the_other(tmp_path):
+    others = [path for path in exported(model_of("integer"), tmp_path).glob("*.c") if path.name != "model.c"]
+    run("cc", "-mavx2", "-c", "model.c", cwd=tmp_path)
+    with pytest.raises(AssertionError, match="model_run_layers_avx2"):
+        run("cc", "model.o", *others, "-lm", cwd=tmp_path)
 
 
 @needs("cmake", "make", "c++")

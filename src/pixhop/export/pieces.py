@@ -40,6 +40,7 @@ class Piece:
 
     runtime: dict[str, int] = field(default_factory=dict)  # the files that it needs, and their bytes of code
     tables: dict[str, Table] = field(default_factory=dict)
+    multiplied: Sequence[str] = ()  # the tables of filters that runtime/multiply.h reads
     definitions: Sequence[str] = ()  # these follow the tables in model.c
     statements: Sequence[str] = ()  # of the entry point, which has `frame` and `work`. A head's last one returns.
     constants: dict[str, int] = field(default_factory=dict)  # macros that the runtime is compiled with
@@ -64,6 +65,7 @@ def joined(pieces: Sequence[Piece]) -> Piece:
     return Piece(
         runtime=reduce(or_, (each.runtime for each in pieces)),
         tables=reduce(or_, (each.tables for each in pieces)),
+        multiplied=[name for each in pieces for name in each.multiplied],
         definitions=[text for each in pieces for text in each.definitions],
         statements=[text for each in pieces for text in each.statements],
         constants=reduce(or_, (each.constants for each in pieces)),

@@ -9,6 +9,7 @@ import numpy as np
 
 from pixhop.errors import require
 from pixhop.export import preparation
+from pixhop.export.filters import interleaved
 from pixhop.export.kinds import STAGES, head_exporter
 from pixhop.export.pieces import Field, Piece, Place, Table, instructions
 from pixhop.model import extraction
@@ -37,6 +38,11 @@ class Program:
     def tables(self) -> dict[str, Table]:
         tables = {name: table for piece in self.pieces for name, table in piece.tables.items()}
         return {name: np.asarray(each, self.index_type) if _is_index(each) else each for name, each in tables.items()}
+
+    @cached_property
+    def avx2_tables(self) -> dict[str, Table]:
+        """These take the place of the tables of the same names."""
+        return {name: interleaved(np.asarray(piece.tables[name])) for piece in self.pieces for name in piece.multiplied}
 
     @cached_property
     def index_type(self) -> type[np.uint16 | np.uint32]:

@@ -49,14 +49,14 @@ static MODEL_APART void multiply_channel(const model_layer *layer, const places 
             own[window] += in[window][offsets[tap]] * MODEL_WEIGHT(filter + 1, tap);
     } while (tap);
     MODEL_UNROLLED for (int window = 0; window < 4; window++)
-        sums[window] = own[window];
+        sums[MODEL_SUM(0, window)] = own[window];
 }
 
 static MODEL_APART void add_skipped(const places *at, int first, const int32_t *weights, int32_t *sums, int count)
 {
-    for (int channel = first; channel < first + count; channel++, sums += 4)
+    for (int channel = first; channel < first + count; channel++, sums += MODEL_SUM(1, 0))
         MODEL_UNROLLED for (int window = 0; window < 4; window++)
-            sums[window] += at->skipped[window][channel] * weights[channel];
+            sums[MODEL_SUM(0, window)] += at->skipped[window][channel] * weights[channel];
 }
 
 static MODEL_APART void finish(const int32_t *sums, const uint8_t *shifts, const places *at, int first, int count)
@@ -65,10 +65,10 @@ static MODEL_APART void finish(const int32_t *sums, const uint8_t *shifts, const
     const uint8_t *end = shifts + count;
     do {
         const int shift = *shifts++;
-        const int32_t own[4] = {sums[0], sums[1], sums[2], sums[3]};
+        const int32_t own[4] = {*sums, sums[MODEL_SUM(0, 1)], sums[MODEL_SUM(0, 2)], sums[MODEL_SUM(0, 3)]};
         MODEL_UNROLLED for (int window = 0; window < 4; window++)
             *out[window]++ = (uint8_t)model_clipped(own[window] >> shift, 127);
-        sums += 4;
+        sums += MODEL_SUM(1, 0);
     } while (shifts < end);
 }
 
@@ -78,12 +78,33 @@ static MODEL_APART void finish_pooled(const int32_t *sums, const uint8_t *shifts
     do {
         int32_t total = 0;
         MODEL_UNROLLED for (int window = 0; window < 4; window++)
-            total += model_positive(sums[window]);
+            total += model_positive(sums[MODEL_SUM(0, window)]);
         const uint32_t square = (uint32_t)(total >> *shifts++);
         *out++ = square >> 14 ? 127 : model_root(square);
-        sums += 4;
+        sums += MODEL_SUM(1, 0);
     } while (shifts < end);
 }
+
+#if MODEL_AVX2
+/* The usual hop. Each call of convolve_eights() is compiled for its own case. */
+static MODEL_APART void run_eights(const model_layer *layer, const places *at, int groups, int eights, uint32_t *tile)
+{
+    const uint8_t *taps = (const uint8_t *)tile, *const gathered[4] = {taps, taps + 4, taps + 8, taps + 12};
+    const int run = *layer->filters & 63;
+    if (!layer->in_words) {
+        gather_bytes(at, layer->offsets, groups, tile);
+        convolve_eights(layer, gathered, NULL, 1, at->out, 0, eights);
+        return;
+    }
+    for (int pass = 0; pass < layer->passes; pass++) {
+        const model_index *offsets = layer->offsets + pass * groups;
+        if (run == 1)
+            convolve_eights(layer, at->in, offsets, 1, at->out, 8 * pass * eights, eights);
+        else
+            convolve_eights(layer, at->in, offsets, run, at->out, 8 * pass * eights, eights);
+    }
+}
+#endif
 
 static void run_tile(const model_layer *layer, const places *at, model_work *work)
 {
@@ -91,6 +112,12 @@ static void run_tile(const model_layer *layer, const places *at, model_work *wor
     const int depthwise = MODEL_HAS_DEPTHWISE && layer->depthwise;
     uint32_t *tile = work->scratch.layers.tile;
     int32_t *sums = work->scratch.layers.sums;
+#if MODEL_AVX2
+    if (filters % 8 == 0 && !depthwise && !layer->skip) {
+        run_eights(layer, at, groups, filters / 8, tile);
+        return;
+    }
+#endif
     for (int pass = 0; pass < layer->passes; pass++) {
         if (layer->in_words)
             gather_words(at, layer->offsets + pass * groups, groups, tile);
@@ -101,16 +128,11 @@ static void run_tile(const model_layer *layer, const places *at, model_work *wor
             const int32_t *filter = layer->filters + first * (1 + groups);
             if (depthwise)
                 for (int own = 0; own < count; own++)
-                    multiply_channel(layer, at, first + own, filter + own * (1 + groups), sums + 4 * own);
+                    multiply_channel(layer, at, first + own, filter + own * (1 + groups), sums + MODEL_SUM(own, 0));
             else
                 multiply(tile, groups, filter, sums, count);
             if (MODEL_HAS_SKIPS && layer->skip)
                 add_skipped(at, channel, layer->skip_weights, sums, count);
-#ifdef FINISHES_EIGHTS
-            if (count % 8 == 0)
-                finish_eights(sums, layer->shifts + first, layer->pooled, at->out, channel, count);
-            else
-#endif
             if (layer->pooled)
                 finish_pooled(sums, layer->shifts + first, at->out[0] + channel, count);
             else

@@ -2,6 +2,7 @@
 #include "model_stages.h"
 
 enum { WIDTH = MODEL_POINT_WIDTH, WORDS = WIDTH / 4, TRIANGLE_WORDS = (WIDTH * (WIDTH + 1) / 2 + 3) / 4 };
+enum { INTERLEAVED = MODEL_AVX2 ? 8 : 1 }; /* centres whose words take turns in the table */
 
 /* For each of the four points, the first centre with the highest sum. */
 static void find_nearest(const model_mixture *mixture, int *nearest, model_work *work)
@@ -12,8 +13,8 @@ static void find_nearest(const model_mixture *mixture, int *nearest, model_work 
         model_multiply_points(work->points, WORDS, work->point_tile, mixture->centres + first * (1 + WORDS), sums, count);
         for (int point = 0; point < 4; point++)
             for (int centre = 0; centre < count; centre++)
-                if (sums[4 * centre + point] > highest[point]) {
-                    highest[point] = sums[4 * centre + point];
+                if (sums[MODEL_SUM(centre, point)] > highest[point]) {
+                    highest[point] = sums[MODEL_SUM(centre, point)];
                     nearest[point] = first + centre;
                 }
     }
@@ -21,13 +22,13 @@ static void find_nearest(const model_mixture *mixture, int *nearest, model_work 
 
 static MODEL_APART uint8_t distance(const model_mixture *mixture, int nearest, const uint8_t *point, int8_t *offsets)
 {
-    const int32_t *centre = mixture->centres + nearest * (1 + WORDS) + 1;
+    const int32_t *centre = mixture->centres + nearest * (1 + WORDS) - nearest % INTERLEAVED * WORDS + INTERLEAVED;
     const int32_t *whitener = mixture->whiteners + nearest * TRIANGLE_WORDS;
     const int shift = mixture->shifts[nearest];
     int32_t squares = 0;
     for (int output = 0, row = 0; output < WIDTH; row += ++output) {
         int32_t sum = 0;
-        offsets[output] = (int8_t)(point[output] - MODEL_WEIGHT(centre, output));
+        offsets[output] = (int8_t)(point[output] - MODEL_WEIGHT(centre, output + output / 4 * 4 * (INTERLEAVED - 1)));
         for (int at = 0; at <= output; at++)
             sum += offsets[at] * MODEL_WEIGHT(whitener, row + at);
         const int32_t deviation = model_least((sum < 0 ? -sum : sum) >> shift, 1024);

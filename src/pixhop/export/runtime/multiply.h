@@ -3,92 +3,14 @@
 
    put()       stores a group of four taps of one window in the tile, as its loop reads them. It is given taps 0 and 2
                as the halves of one word, and taps 1 and 3 as those of another.
-   multiply()  fills sums[4 * filter + window] from the tile's groups. */
+   multiply()  fills sums[MODEL_SUM(filter, window)] from the tile's groups. */
 
 #if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "this model's tables are laid out for a little-endian chip"
 #endif
 
-#if !defined(MODEL_PLAIN) && defined(__AVX2__)
-/* A vector is eight taps of the four windows. Taps are below 128, so two products cannot saturate 16 bits. */
-#include <immintrin.h>
-
-static MODEL_INLINED void put(uint32_t *tile, int group, int window, uint32_t even, uint32_t odd)
-{
-    tile[4 * (group & ~1) + 2 * window + (group & 1)] = even | odd << 8;
-}
-
-static MODEL_INLINED __m256i load(const void *from)
-{
-    return _mm256_loadu_si256((const __m256i *)from);
-}
-
-static MODEL_INLINED __m128i load_eight(const void *from)
-{
-    return _mm_loadl_epi64((const __m128i *)from);
-}
-
-static MODEL_APART void multiply(uint32_t *tile, int groups, const int32_t *filters, int32_t *sums, int count)
-{
-    for (int window = 0; groups % 2 && window < 4; window++)
-        put(tile, groups, window, 0, 0);
-    for (int first = 0; first < count; first += 8, sums += 32) {
-        const int32_t *filter[8];
-        __m256i own[8];
-        MODEL_UNROLLED for (int at = 0; at < 8; at++) {
-            filter[at] = filters + model_least(first + at, count - 1) * (1 + groups);
-            own[at] = _mm256_srli_epi64(_mm256_set1_epi32(*filter[at]), 32);
-        }
-        for (size_t group = 0; group < (size_t)groups; group += 2) {
-            const __m256i taps = load(tile + 4 * group);
-            MODEL_UNROLLED for (int at = 0; at < 8; at++) {
-                const __m256i weights = _mm256_broadcastq_epi64(load_eight(filter[at] + 1 + group));
-                const __m256i pairs = _mm256_maddubs_epi16(taps, weights);
-                own[at] = _mm256_add_epi32(own[at], _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
-            }
-        }
-        MODEL_UNROLLED for (int at = 0; at < 8; at += 2) {
-            const __m256i both = _mm256_permute4x64_epi64(_mm256_hadd_epi32(own[at], own[at + 1]), 0xd8);
-            _mm256_storeu_si256((__m256i *)(void *)(sums + 4 * at), both);
-        }
-    }
-}
-
-/* What finish() and finish_pooled() do, for eight filters at a time. */
-#define FINISHES_EIGHTS
-static void finish_eights(const int32_t *sums, const uint8_t *shifts, int pooled, uint8_t *const *out, int first,
-                          int count)
-{
-    const __m256i zero = _mm256_setzero_si256(), in_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
-    for (int at = 0; at < count; at += 8, sums += 32) {
-        const __m256i shift = _mm256_cvtepu8_epi32(load_eight(shifts + at));
-        __m256i two[4], low[2], high[2], values[4];
-        MODEL_UNROLLED for (int pair = 0; pair < 4; pair++)
-            two[pair] = _mm256_max_epi32(load(sums + 8 * pair), zero);
-        MODEL_UNROLLED for (int half = 0; half < 2; half++) { /* transposed, so that a vector is one window */
-            low[half] = _mm256_unpacklo_epi32(two[2 * half], two[2 * half + 1]);
-            high[half] = _mm256_unpackhi_epi32(two[2 * half], two[2 * half + 1]);
-        }
-        values[0] = _mm256_unpacklo_epi64(low[0], low[1]);
-        values[1] = _mm256_unpackhi_epi64(low[0], low[1]);
-        values[2] = _mm256_unpacklo_epi64(high[0], high[1]);
-        values[3] = _mm256_unpackhi_epi64(high[0], high[1]);
-        MODEL_UNROLLED for (int window = 1; window < 4; window++)
-            values[0] = pooled ? _mm256_add_epi32(values[0], values[window]) : values[0];
-        MODEL_UNROLLED for (int window = 0; window < 4; window++) {
-            __m256i value = _mm256_srav_epi32(_mm256_permutevar8x32_epi32(values[window], in_order), shift);
-            if (pooled) { /* adding a half keeps it right where -ffast-math makes the root approximate */
-                const __m256 square = _mm256_add_ps(_mm256_cvtepi32_ps(value), _mm256_set1_ps(0.5f));
-                value = _mm256_cvttps_epi32(_mm256_sqrt_ps(square));
-            }
-            const __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128(value), _mm256_extracti128_si256(value, 1));
-            const __m128i clipped = _mm_packs_epi16(halves, halves);
-            _mm_storel_epi64((__m128i *)(void *)(out[window] + first + at), clipped);
-            if (pooled)
-                break;
-        }
-    }
-}
+#if MODEL_AVX2
+#include "model_avx2.h"
 
 #elif !defined(MODEL_PLAIN) && defined(__ARM_NEON)
 /* A vector is four taps of the four windows. Taps are below 128, so they can pass for signed bytes. */

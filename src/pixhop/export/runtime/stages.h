@@ -34,6 +34,19 @@
 #define MODEL_WEIGHT(words, at) (((const int8_t *)(words))[at])
 #endif
 
+/* Where a tile keeps the sum of a filter over one of its four windows. */
+#if !defined(MODEL_PLAIN) && defined(__AVX2__)
+#define MODEL_AVX2 1
+/* The tables differ too, so files that were compiled with and without AVX2 must not link. */
+#define model_run_layers model_run_layers_avx2
+#define model_convolve model_convolve_avx2
+#define model_multiply_points model_multiply_points_avx2
+#define MODEL_SUM(filter, window) ((filter) + MODEL_CHUNK * (window))
+#else
+#define MODEL_AVX2 0
+#define MODEL_SUM(filter, window) (4 * (filter) + (window))
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -142,7 +155,7 @@ void model_run_layers(const model_layer *layers, int count, const uint8_t *steps
 /* Makes `count` rows, from the first row of input that they read, and from the same rows of a residual connection. */
 void model_convolve(const model_layer *layer, const uint8_t *in, const uint8_t *skipped, uint8_t *out, int count,
                     model_work *work);
-/* Fills sums[4 * filter + point] for four points of `groups` words each, which lie one after the other. */
+/* Fills sums[MODEL_SUM(filter, point)] for four points of `groups` words each, which lie one after the other. */
 void model_multiply_points(const uint32_t *points, int groups, uint32_t *tile, const int32_t *filters, int32_t *sums,
                            int count);
 /* The stage after the hops, if there is one. It is given each row of their last map. */

@@ -9,6 +9,7 @@ import numpy as np
 
 from pixhop.arrays import Array, Shape
 from pixhop.errors import require
+from pixhop.export.filters import filter_words
 from pixhop.export.graph import Graph
 from pixhop.export.pieces import Field, Piece, Place, Table, braced, instructions, rounded_up
 from pixhop.export.stages.cells import cell_sums
@@ -122,14 +123,6 @@ class _Convolution:
         return terms
 
 
-def filter_words(weights: Array, bias: Array) -> Array:
-    """Filters x taps as the C multiplies them: each one's bias, and then its weights, four to a word."""
-    filters = np.zeros((len(bias), 4 + rounded_up(weights.shape[1], 4)), np.int8)
-    filters[:, :4] = bias[:, None].astype("<i4").view(np.int8)
-    filters[:, 4 : 4 + weights.shape[1]] = weights
-    return np.append(filters.view("<i4"), np.int32(0))  # AVX2 reads two words at a time
-
-
 def in_c(hops: Sequence[IntegerHop], place: Place) -> Piece:
     """If another stage follows, it defines `model_take_row`, which is given each row of the last map."""
     require(len(place.specs) == len(hops) + 2 and len(hops) < 256, "these stages cannot be exported in this order")
@@ -158,7 +151,7 @@ def in_c(hops: Sequence[IntegerHop], place: Place) -> Piece:
         totals += hop.n_features(place.specs[number + 1]) // (hop.cells or (1,))[0]
     tables["steps"] = np.array(steps, np.uint8)
 
-    groups = max([rounded_up(each.groups, 2) for each in convolutions if not each.hop.depthwise], default=1)
+    groups = max([each.groups for each in convolutions if not each.hop.depthwise], default=1)
     lines = {"lines": Field(np.uint32, starts[-1])}
     scratch = {
         "tile": Field(np.uint32, 2 * TILE * groups),
@@ -180,8 +173,10 @@ def in_c(hops: Sequence[IntegerHop], place: Place) -> Piece:
             "layers.c": 1170 + 60 * skips,
             "convolve.c": 1180 + 220 * depthwise + 180 * skips,
             "multiply.h": _M0_CODE,
+            "avx2.h": 0,
         },
         tables=tables,
+        multiplied=[f"hop{number}_filters" for number, hop in enumerate(hops, 1) if not hop.depthwise],
         definitions=["static const model_layer layers[] = {\n" + "".join(f"    {each},\n" for each in layers) + "};"],
         statements=[f"model_run_layers(layers, {len(layers)}, steps, {len(steps)}, work);"],
         constants={

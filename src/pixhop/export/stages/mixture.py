@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from pixhop.errors import require
+from pixhop.export.filters import filter_words
 from pixhop.export.graph import Graph
-from pixhop.export.pieces import Field, Piece, Place, Table, braced, instructions, rounded_up
-from pixhop.export.stages.integer_hop import CHUNK, TILE, filter_words, root
+from pixhop.export.pieces import Field, Piece, Place, Table, braced, instructions
+from pixhop.export.stages.integer_hop import CHUNK, TILE, root
 from pixhop.kernels.integer import LARGEST_SQUARE
 from pixhop.kernels.mixture import SQUARES_SHIFT
 from pixhop.model.parts import Spec
@@ -35,6 +36,7 @@ def in_c(stages: Sequence[Mixture], place: Place) -> Piece:
     return Piece(
         runtime={"mixture.c": 720},
         tables=tables,
+        multiplied=["mixture_centres"],
         definitions=[
             f"static const model_mixture mixture = {braced(*tables, count, columns, place.features)};",
             _TAKE_ROW,
@@ -42,7 +44,7 @@ def in_c(stages: Sequence[Mixture], place: Place) -> Piece:
         constants={"MODEL_POINT_WIDTH": width},
         kept={
             "points": Field(np.uint32, TILE * groups),
-            "point_tile": Field(np.uint32, 2 * TILE * rounded_up(groups, 2)),
+            "point_tile": Field(np.uint32, 2 * TILE * groups),
             "offsets": Field(np.int8, width),
         },
         code_bytes=48,
