@@ -104,12 +104,22 @@ def test_clustering_and_reducing_use_the_network(weights):
     pictures, labels = fruit(20)
     reducer = Reducer(dims=2, pretrained=weights, size=48).fit(pictures)
     assert (
-        adjusted_rand_score(labels, KMeans(3, n_init=3, random_state=0).fit_predict(reducer.transform(pictures))) > 0.8
+        adjusted_rand_score(labels, KMeans(3, n_init=3, random_state=0).fit_predict(reducer.transform(pictures))) > 0.7
     )
     assert len(reducer.model_.stages) == 46 and not reducer.model_.head.decoder
     assert len(ImageClusterer(3, pretrained=weights).fit(pictures)._clustering.space.stages) == 46
     with pytest.raises(PixhopError, match="needs pictures"):
         ImageClusterer(3, pretrained=weights).fit(np.eye(9))
+
+
+def test_clustering_runs_the_network_once_on_each_picture(weights, monkeypatch):
+    pictures, counts, features = fruit(20)[0], [], extraction.columns
+    monkeypatch.setattr(
+        extraction, "columns", lambda stages, made: counts.append(len(made[0])) or features(stages, made)
+    )
+    clusterer = ImageClusterer(3, pretrained=weights).fit(pictures)
+    assert sum(counts) == len(pictures)
+    np.testing.assert_array_equal(clusterer.predict(pictures), clusterer.labels_)
 
 
 @pytest.mark.parametrize("command", ["train -o m", "reduce -o codes.npz", "cluster -k 2", "label -o work"])

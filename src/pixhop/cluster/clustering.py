@@ -16,7 +16,7 @@ from pixhop.reduce.graph import Graph, group_means
 from pixhop.reduce.inputs import unreduced
 from pixhop.reduce.neighbours import nearest
 from pixhop.reduce.plan import MAX_GROUPS, ClusterMethod, Kind, Plan
-from pixhop.reduce.reducers import fit_reducer
+from pixhop.reduce.reducers import fit_codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +40,12 @@ def cluster(
     require(method == "autoencoder" or kind is None, "a kind needs the method autoencoder")
     if method == "autoencoder":
         plan = Plan(method="autoencoder", kind=kind or "neighbour", seed=seed, pretrained=pretrained)
-        space: Model = fit_reducer(inputs, None, plan)
+        space, points = fit_codes(inputs, None, plan)
     elif k > 1 and (method == "spectral" or pretrained):
-        space = fit_space(inputs, seed, pretrained)
+        space, points = fit_space(inputs, seed, pretrained)
     else:
         space = unreduced(inputs)
-    points = points_in(space, inputs)
+        points = points_in(space, inputs)
 
     if method == "spectral" and k > 1:
         graph = Graph.of(points)

@@ -14,18 +14,24 @@ from pixhop.model.model import Model
 from pixhop.options import Pretrained
 from pixhop.reduce.inputs import deviations, sample, unreduced
 from pixhop.reduce.plan import Plan
-from pixhop.reduce.reducers import fit_reducer
+from pixhop.reduce.reducers import fit_codes, fit_reducer
 
 _DIMENSIONS, _PRETRAINED_DIMENSIONS = 64, 128
 _COMPONENTS = range(16, 1025)  # fewer columns can be unrelated by nature, and more would make the check slow
 _CHECKED_ROWS = 10_000
 
 
-def fit_space(inputs: Inputs, seed: int, pretrained: Pretrained = False) -> Model:
-    """A model whose codes are near when inputs are alike: hop features of pictures, or standardised columns."""
+def fit_space(inputs: Inputs, seed: int, pretrained: Pretrained = False) -> tuple[Model, Floats]:
+    """A model whose codes are near when inputs are alike, and these inputs' points in it."""
     dims = min(_PRETRAINED_DIMENSIONS if pretrained else _DIMENSIONS, len(inputs))
     if pretrained or isinstance(inputs, Pictures):
-        return fit_reducer(inputs, None, Plan(method="hops", dims=dims, seed=seed, pretrained=pretrained))
+        space, codes = fit_codes(inputs, None, Plan(method="hops", dims=dims, seed=seed, pretrained=pretrained))
+        return space, _points(space, codes)
+    space = _table_space(inputs, dims, seed)
+    return space, points_in(space, inputs)
+
+
+def _table_space(inputs: Array, dims: int, seed: int) -> Model:
     model, mean = unreduced(inputs), inputs.mean(axis=0, dtype=np.float64)
     spread = deviations(inputs)
     gains = 1 / np.where(spread > 0, spread, np.inf)
@@ -41,11 +47,14 @@ def fit_space(inputs: Inputs, seed: int, pretrained: Pretrained = False) -> Mode
 
 
 def points_in(space: Model, inputs: Inputs) -> Floats:
+    return _points(space, outputs(space, inputs))
+
+
+def _points(space: Model, codes: Floats) -> Floats:
     """Hop features and principal components are compared by their angle.
 
     That leaves out a picture's contrast, and keeps the rows near the mean from being every row's neighbours.
     """
-    codes = outputs(space, inputs)
     return normalize(codes, copy=False) if space.settings.get("method") in ("hops", "components") else codes
 
 

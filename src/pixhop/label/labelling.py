@@ -8,7 +8,7 @@ import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
 
 from pixhop.arrays import Array, Floats, Integers
-from pixhop.cluster.space import fit_space, points_in
+from pixhop.cluster.space import fit_space
 from pixhop.cluster.spectral import Cut, cut
 from pixhop.errors import require
 from pixhop.inference import Inputs
@@ -44,7 +44,7 @@ class Atlas:
     def of(cls, inputs: Inputs, ask: int, seed: int, pretrained: Pretrained = False) -> Self:
         """If there are fewer different pictures than `ask`, it asks about each."""
         require(len(inputs) > 1, "there is only one picture, so there is nothing to spread its name to")
-        graph = Graph.of(points_in(fit_space(inputs, seed, pretrained), inputs))
+        graph = Graph.of(fit_space(inputs, seed, pretrained)[1])
         return cls(graph, cut(graph, min(ask, len(graph)), seed))
 
     def worth_naming(self) -> Integers:

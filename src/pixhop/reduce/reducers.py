@@ -8,7 +8,7 @@ from pixhop import threads
 from pixhop.arrays import Floats, Integers, Scalar
 from pixhop.data.pictures import Pictures
 from pixhop.errors import PixhopError, require
-from pixhop.inference import Inputs
+from pixhop.inference import Inputs, outputs
 from pixhop.learn.filters import mobilenet
 from pixhop.learn.filters.kmeans import fit_hops
 from pixhop.learn.filters.pretrained import SAMPLE_PICTURES, pretrained_stages
@@ -32,42 +32,58 @@ _LINEAR = {"pca": linear.pca, "random": linear.random_projection, "variance": li
 
 def fit_reducer(inputs: Inputs, labels: Integers | None, plan: Plan) -> Model[Encoder]:
     """Only `lnt` reads the labels."""
+    return _fitted(inputs, labels, plan)[0]
+
+
+def fit_codes(inputs: Inputs, labels: Integers | None, plan: Plan) -> tuple[Model[Encoder], Floats]:
+    """The reducer and these inputs' codes. If its sample held them all, its stages do not run on them again."""
+    model, table = _fitted(inputs, labels, plan)
+    if model.stages and table is not None and len(table) == len(inputs):
+        return model, model.head(table)
+    return model, outputs(model, inputs)
+
+
+def _fitted(inputs: Inputs, labels: Integers | None, plan: Plan) -> tuple[Model[Encoder], Floats | None]:
+    """The reducer, and the features of the sample that it was fitted on, if any."""
     require(len(inputs) > 1, "a reducer cannot be fitted on 1 sample")
     with threads.limited_blas():
-        model = _fitted(inputs, labels, plan)
+        model, table = _with_head(_features(inputs, plan), inputs, labels, plan)
     settings = {"method": plan.method, "seed": plan.seed, "share": plan.share, "epochs": plan.epochs, **model.settings}
-    return replace(model, settings={name: value for name, value in settings.items() if value is not None})
+    return replace(model, settings={name: value for name, value in settings.items() if value is not None}), table
 
 
-def _fitted(inputs: Inputs, labels: Integers | None, plan: Plan) -> Model[Encoder]:
+def _features(inputs: Inputs, plan: Plan) -> Model[Encoder]:
+    """The model whose codes are what the plan's method reduces."""
     if plan.pretrained:
         if not isinstance(inputs, Pictures):
             raise PixhopError("a pretrained network needs pictures, and this is a table")
-        model = _pretrained(inputs, plan)
-    elif isinstance(inputs, Pictures) and plan.method in ("hops", "lnt"):
-        model = fit_hops(inputs, plan.size, plan.seed)
-    else:
-        require(plan.method != "hops", "hops need pictures, and this is a table")
-        model = unreduced(inputs, plan.size)
+        return _pretrained(inputs, plan)
+    if isinstance(inputs, Pictures) and plan.method in ("hops", "lnt"):
+        return fit_hops(inputs, plan.size, plan.seed)
+    require(plan.method != "hops", "hops need pictures, and this is a table")
+    return unreduced(inputs, plan.size)
 
+
+def _with_head(
+    model: Model[Encoder], inputs: Inputs, labels: Integers | None, plan: Plan
+) -> tuple[Model[Encoder], Floats | None]:
     if plan.method in ("autoencoder", "lnt"):  # the others see it in their sample
         require(varies(model, inputs), ALL_THE_SAME)
     if plan.method == "autoencoder":
         from pixhop.reduce.autoencoder import fit_autoencoder
 
-        return fit_autoencoder(model, inputs, plan)
+        return fit_autoencoder(model, inputs, plan), None
     if plan.method == "lnt":
         if labels is None:
             raise PixhopError("lnt needs labels: give class folders, or --label-column for a table")
-        return replace(
-            model, head=Encoder(affines=(linear.lnt(source(model, inputs, labels), model.n_features, plan),))
-        )
+        encoder = linear.lnt(source(model, inputs, labels), model.n_features, plan)
+        return replace(model, head=Encoder(affines=(encoder,))), None
     if plan.method == "hops":
         table = sampled_features(model, inputs, plan, _HOP_SAMPLE_VALUES)
         encoder = _balanced_pca(table, plan) if plan.pretrained else linear.pca(table, plan, _HOP_WHITENING)[0]
-        return replace(model, head=Encoder(affines=(encoder,)))
-    encoder, decoder = _LINEAR[plan.method](sampled_features(model, inputs, plan), plan)
-    return replace(model, head=Encoder(affines=(encoder,), decoder=() if model.stages else (decoder,)))
+        return replace(model, head=Encoder(affines=(encoder,))), table
+    encoder, decoder = _LINEAR[plan.method](table := sampled_features(model, inputs, plan), plan)
+    return replace(model, head=Encoder(affines=(encoder,), decoder=() if model.stages else (decoder,))), table
 
 
 def _pretrained(pictures: Pictures, plan: Plan) -> Model[Encoder]:

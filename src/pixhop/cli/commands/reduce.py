@@ -57,7 +57,7 @@ def command(
     from pixhop.inference import outputs
     from pixhop.model import file
     from pixhop.reduce.inputs import code_width
-    from pixhop.reduce.reducers import fit_reducer
+    from pixhop.reduce.reducers import fit_codes, fit_reducer
 
     saved = file.load_model(using) if using else None
     require(not saved or saved.head.task == "reducer", f"{using}: this is a {saved and saved.head.task}, not a reducer")
@@ -67,12 +67,15 @@ def command(
     warn(*dataset.problems)
 
     start = time.perf_counter()
-    model = saved or fit_reducer(dataset.train.inputs, dataset.train.labels, plan)
+    if output and not saved:
+        model, codes = fit_codes(dataset.train.inputs, dataset.train.labels, plan)
+    else:
+        model, codes = saved or fit_reducer(dataset.train.inputs, dataset.train.labels, plan), None
     splits = {"train": dataset.train, "val": dataset.validation, "test": dataset.test}
     arrays: dict[str, Any] = {}
     for name, split in splits.items():
         if output and split:
-            arrays[f"x_{name}"] = outputs(model, split.inputs)
+            arrays[f"x_{name}"] = codes if name == "train" and codes is not None else outputs(model, split.inputs)
             if split.labels is not None:
                 arrays[f"y_{name}"] = np.array(dataset.classes)[split.labels]
             if isinstance(split.inputs, Pictures):
