@@ -185,7 +185,8 @@ def array_pictures(array: Array | DiskArray | DaskArray, origin: str = "") -> Ar
 
 
 def _fingerprints(pictures: ArrayPictures) -> Integers:
-    return np.fromiter((fingerprint(row) for span in pictures._spans() for row in pictures._read(span)), np.int64)
+    blocks = threads.each(lambda rows: list(map(fingerprint, rows)), map(pictures._read, pictures._spans()))
+    return np.fromiter((each for block in blocks for each in block), np.int64)
 
 
 def _thumbnails(pictures: ArrayPictures) -> Array:

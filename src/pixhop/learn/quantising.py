@@ -24,8 +24,9 @@ def integer_hop(
     shifts = np.log2(LARGEST / (np.abs(columns).max(axis=0) + 1e-30)).clip(0, MAX_SHIFT).astype(np.uint8)
     mean = mean.reshape(len(columns), -1)
     while True:
-        rounded = np.rint(columns * 2.0**shifts).clip(-LARGEST, LARGEST)
-        offsets = np.rint(bias * 2.0**shifts + (mean * (columns * 2.0**shifts - rounded)).sum(axis=0))
+        scaled = columns * (2.0**shifts).astype(columns.dtype)
+        rounded = np.rint(scaled).clip(-LARGEST, LARGEST)
+        offsets = np.rint(bias * 2.0**shifts + (mean * (scaled - rounded)).sum(axis=0))
         skips = np.rint((0 if skip_weights is None else skip_weights) * 2.0**shifts)
         overflows = largest_sums(rounded, offsets.astype(np.int64)) + LARGEST * np.abs(skips) >= limit
         if run > 1:

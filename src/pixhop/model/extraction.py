@@ -36,7 +36,7 @@ def features(stages: Sequence[Stage], pixels: Pixels) -> Array:
     """Every stage's features, side by side."""
     if not stages:
         return as_floats(pixels).reshape(len(pixels), prod(pixels.shape[1:]))
-    if len(pixels) > 1 and len(spans := chunks(len(pixels), pixels.shape[1:])) > 1:
+    if len(pixels) > 1 and len(spans := chunks(len(pixels), pixels.shape[1:], len(stages))) > 1:
         return np.concatenate([features(stages, pixels[span]) for span in spans])
     return np.concatenate(columns(stages, maps(stages, pixels)), axis=1)
 

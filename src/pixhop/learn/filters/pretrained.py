@@ -29,6 +29,7 @@ SAMPLE_PICTURES = 32  # are enough to calibrate on
 _WINDOWS = 512  # of those pictures, for each convolution
 _HEADROOM = 1.6  # over the sample's range; clipping the pictures that it lacks costs more than coarser steps do
 _LEAST_REACH = 2.0  # batch norm's deviations that a range spans from its mean, as a channel may be idle in the sample
+_RUN = 8  # leaves weights about seven bits, which adds little to the maps' own noise; the first hop needs all eight
 
 
 class _Maps(NamedTuple):
@@ -110,6 +111,7 @@ def _quantised(convolution: Convolution, earlier: list[_Maps], will_be_padded: b
         bias / scale + zero + 0.5,  # the half makes the shift round to the nearest
         windows.mean(axis=0),
         skip_weights=skipped and skipped.scale / scale,
+        run=1 if depthwise or len(earlier) == 1 else _RUN,
         depthwise=depthwise,
         pad=convolution.window // 2,
         fill=given.fill * (convolution.window > 1),

@@ -132,8 +132,8 @@ class IntegerHop(Stage):
 
 def largest_sums(weights: Array, bias: Array) -> Array:
     """For each output, a bound on the size of its sum, or of any part of it, whatever the inputs."""
-    columns = weights.reshape(-1, len(bias)).astype(np.int64)
-    heaviest = np.maximum(columns.clip(0).sum(axis=0), (-columns).clip(0).sum(axis=0))
+    columns = weights.reshape(-1, len(bias))
+    heaviest = (np.abs(columns).sum(axis=0, dtype=np.int64) + np.abs(columns.sum(axis=0, dtype=np.int64))) // 2
     return LARGEST * heaviest + np.abs(bias, dtype=np.int64)
 
 
