@@ -1,5 +1,6 @@
 """The integer stages and head in plain NumPy, as the tests' oracle, and models of them with random weights."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from pixhop.model import extraction
 from pixhop.model.heads.linear import IntegerAffine, Linear
+from pixhop.model.heads.quadratic import Quadratic
 from pixhop.model.model import Model
 from pixhop.model.preparation import Preparation
 from pixhop.model.stages.integer_hop import IntegerHop
@@ -55,6 +57,19 @@ def naive_features(stages, pixels):
         maps.append(convolved(hop, maps))
         parts += [grid_features(hop, maps[-1])] if hop.cells else []
     return np.hstack(parts)
+
+
+def naive_components(head, features):
+    return ((features @ head.projection.weights + head.projection.bias) // 2 ** head.shifts.astype(int)).clip(0, 127)
+
+
+def naive_totals(head, features):
+    totals = features @ head.scores.weights + head.scores.bias
+    if not isinstance(head, Quadratic):
+        return totals
+    components = naive_components(head, features)
+    sums = (components @ head.forms.weights + head.forms.bias) // 2**head.shift
+    return totals + np.einsum("ncj,nj->nc", sums.reshape(*totals.shape, -1), components - 64)
 
 
 def naive_distances(novelty, features):
@@ -126,7 +141,25 @@ def _grey(rng):
     return _classifier((28, 28, 1), stages, 300)
 
 
-_MAKERS = {"integer": _usual, "integer-odd": _odd, "integer-grey": _grey}
+def _quadratic(rng):
+    """What a pretrained network gets, on more features than ONNX multiplies at a time."""
+    stages = (Normaliser(ignores="nothing", gain=127), random_hop(rng, 3, 3, 44, stride=2, cells=(5, 5)))
+    model, count = _classifier((12, 12, 3), stages, 3), 21
+    weights = rng.integers(-127, 128, (model.n_features, count)).astype(np.int8)
+    typical = naive_features(stages, rng.integers(256, size=(4, 12, 12, 3))).mean(axis=0)
+    shifts, forms = rng.integers(10, 13, count), rng.integers(-127, 128, (3, count, count))
+    forms = np.hstack((forms + forms.mT) // 2).astype(np.int8)
+    head = Quadratic(
+        **{name: getattr(model.head, name) for name in ("classes", "scores", "scale")},
+        projection=IntegerAffine(weights=weights, bias=((64 << shifts) - typical @ weights).astype(np.int32)),
+        shifts=shifts.astype(np.uint8),
+        forms=IntegerAffine(weights=forms, bias=-64 * forms.sum(axis=0, dtype=np.int32)),
+        shift=5,
+    )
+    return replace(model, head=head)
+
+
+_MAKERS = {"integer": _usual, "integer-odd": _odd, "integer-grey": _grey, "integer-quadratic": _quadratic}
 INTEGER_KINDS = tuple(_MAKERS)
 
 

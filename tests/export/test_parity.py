@@ -11,7 +11,7 @@ import onnx
 import onnxruntime
 import pytest
 from handmade import with_head
-from integers import naive_distances, naive_features
+from integers import naive_distances, naive_features, naive_totals
 from kinds import ALL_KINDS, model_of, pictures, random_integer_model
 from toolchains import SANITIZERS, WARNINGS, exported, needs
 
@@ -53,8 +53,7 @@ def assert_same_answers(model, run):
         assert not head_exporter(model).mismatched(model.features(pixels), answers).any()
         assert not model.integer or (answers["distance"] == naive_distances(novelty, model.features(pixels))).all()
     if model.integer:
-        scores = model.head.scores
-        assert (answers["scores"] == naive_features(model.stages, pixels) @ scores.weights + scores.bias).all()
+        assert (answers["scores"] == naive_totals(model.head, naive_features(model.stages, pixels))).all()
 
 
 def forest_of(**arrays):

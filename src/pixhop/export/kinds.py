@@ -7,11 +7,13 @@ from pixhop.export.heads.base import HeadExporter
 from pixhop.export.heads.cascade import CascadeExporter
 from pixhop.export.heads.detector import DetectorExporter
 from pixhop.export.heads.linear import LinearExporter
+from pixhop.export.heads.quadratic import QuadraticExporter
 from pixhop.export.heads.regressor import RegressorExporter
 from pixhop.export.stages import hog, hop, integer_hop, mixture, normaliser
 from pixhop.model.heads.cascade import Cascade
 from pixhop.model.heads.detector import Detector
 from pixhop.model.heads.linear import Linear
+from pixhop.model.heads.quadratic import Quadratic
 from pixhop.model.heads.regressor import Regressor
 from pixhop.model.model import Model
 from pixhop.model.stages.hog import Hog
@@ -29,6 +31,7 @@ STAGES: dict[type, ModuleType] = {Hop: hop, Hog: hog, Normaliser: normaliser, In
 HEADS: dict[type, type[HeadExporter]] = {
     Cascade: CascadeExporter,
     Linear: LinearExporter,
+    Quadratic: QuadraticExporter,
     Detector: DetectorExporter,
     Regressor: RegressorExporter,
 }

@@ -70,9 +70,10 @@ def write_pair(path: Path, picture: Pixels, explained: Pixels) -> None:
 
 def linear_shares(model: Model, picture: Pixels, blank: Pixels, answer: int, runner_up: int) -> Array:
     """Shares that add up to the linear log odds of the picture, less those of the blank."""
-    weights = _linear_weights(model)
+    head, pair = model.head, np.stack([picture, blank])
+    weights = head.gradients(model.features(pair)) * head.scale if isinstance(head, Linear) else _linear_weights(model)
     assert weights is not None
-    return _handed_back(model.stages, np.stack([picture, blank]), weights[:, answer] - weights[:, runner_up])
+    return _handed_back(model.stages, pair, weights[:, answer] - weights[:, runner_up])
 
 
 def occlusion(model: Model, picture: Pixels, blank: Pixels, answer: int, runner_up: int) -> Array:
@@ -105,10 +106,8 @@ def _covering(picture: Pixels, blank: Pixels, effects: Callable[[Pixels], Array]
 
 
 def _linear_weights(model: Model) -> Array | None:
-    """Features x classes: the linear part of the log odds, if the model has one over its hops alone."""
+    """Features x classes: the linear part of the log odds, if a cascade has one over its hops alone."""
     head = model.head
-    if isinstance(head, Linear):
-        return head.scores.weights * head.scale
     (first, *later), only_hops = head.rounds, {type(stage) for stage in model.stages} == {Hop}
     if later or not only_hops or not first.linear or any(affine.rectifier != "none" for affine in first.affines):
         return None

@@ -8,7 +8,7 @@ from pixhop.arrays import Array
 from pixhop.export.graph import Graph
 from pixhop.export.heads.base import Answers, Interface
 from pixhop.export.heads.classifier import ClassifierExporter
-from pixhop.export.pieces import Field, Piece, Table, instructions, real
+from pixhop.export.pieces import Field, Piece, Table, instructions, joined, real
 from pixhop.model.heads.classifier import OperatingPoint
 from pixhop.model.heads.linear import IntegerAffine, Linear
 
@@ -21,28 +21,37 @@ class LinearExporter(ClassifierExporter[Linear]):
         return replace(common, results={"scores": Field(np.int32, self.classes), **common.results})
 
     def scores_in_c(self) -> Piece:
-        scores, scale = self.head.scores, real(self.head.scale)
+        decide = (
+            f"work->guess = model_decide(work->scores, MODEL_CLASSES, {real(self.head.scale)}, work->probabilities);"
+        )
+        return joined(
+            [self.totals_in_c(), Piece(statements=[decide], instructions=instructions((self.classes, 3300, 110)))]
+        )
+
+    def totals_in_c(self) -> Piece:
+        """From work->features to work->scores."""
+        scores = self.head.scores
         return Piece(
             runtime={"linear.c": 140},
             tables=affine_tables(scores, "linear"),
-            statements=[
-                affine_statement(scores, "linear", "work->features", "work->scores"),
-                f"work->guess = model_decide(work->scores, MODEL_CLASSES, {scale}, work->probabilities);",
-            ],
+            statements=[affine_statement(scores, "linear", "work->features", "work->scores")],
             code_bytes=64,
-            instructions=instructions(affine_work(scores), (self.classes, 3300, 110)),
+            instructions=instructions(affine_work(scores)),
         )
 
     def is_within_margin(self, point: OperatingPoint) -> str:
         return f"work->scores[work->guess] - work->scores[{point.label}] <= {int(point.margin)}"
 
     def scores_in_onnx(self, graph: Graph, features: str) -> tuple[str, str]:
-        scores = graph("Identity", affine_in_onnx(graph, self.head.scores, features), output="scores")
+        scores = graph("Identity", self.totals_in_onnx(graph, features), output="scores")
         behind = graph.cast(graph("Sub", scores, graph("ReduceMax", scores, axes=[1])))
         return graph("Softmax", graph("Mul", behind, float(self.head.scale)), axis=1), scores
 
+    def totals_in_onnx(self, graph: Graph, features: str) -> str:
+        return affine_in_onnx(graph, self.head.scores, features)
+
     def answers(self, features: Array) -> Answers:
-        return super().answers(features) | {"scores": self.head.scores(features)}
+        return super().answers(features) | {"scores": self.head.totals(features)}
 
 
 def affine_tables(affine: IntegerAffine, name: str) -> dict[str, Table]:

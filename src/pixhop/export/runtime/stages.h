@@ -165,6 +165,10 @@ void model_measure_row(const model_mixture *mixture, int y, const uint8_t *row, 
 int model_find_worst(const model_detector *detector, model_work *work);
 void model_run_linear(const int8_t *weights, const int32_t *bias, const uint8_t *in, int inputs, int32_t *out,
                       int outputs);
+void model_narrow(const int32_t *sums, const uint8_t *shifts, uint8_t *out, int count);
+/* Adds each class's form of the `count` inputs to its score. It overwrites `count` sums. */
+void model_add_forms(const int8_t *weights, const int32_t *bias, int shift, const uint8_t *in, int count, int32_t *sums,
+                     int32_t *scores, int classes);
 /* Returns the first class with the highest score. */
 int model_decide(const int32_t *scores, int count, float scale, float *probabilities);
 /* Each makes `count` inputs for model_distance, from channels that are `step` apart. */

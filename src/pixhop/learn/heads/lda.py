@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from pixhop.arrays import Floats
+from pixhop.arrays import Array, Floats
 from pixhop.learn.features.lnt import NormalEquations
 from pixhop.learn.ridge import Ridge
 from pixhop.model.affine import Affine
@@ -31,10 +31,19 @@ class Lda:
 
     def _solved(self, equations: NormalEquations) -> Affine:
         ridge = Ridge(equations.moments, self.penalty, damp=True, dtype=np.float32 if self.single else np.float64)
-        covariance, shares = equations.groups.covariance, equations.groups.shares.clip(1e-12)
-        weights = ridge.solve(covariance)
-        # Woodbury's identity turns the regression on all the scatter into one on the scatter within the classes.
-        weights = np.linalg.solve(np.diag(shares) - weights.T @ covariance, weights.T).T
-        distances = (covariance / shares * weights).sum(axis=0)
-        unit = distances.mean() or 1  # brings the scores into the range that calibration searches
-        return Affine.centred(weights / unit, ridge.mean, -distances / unit / 2)
+        weights = ridge.solve(covariance := equations.groups.covariance)
+        mixing, bias = discriminants(weights.T @ covariance, equations.groups.shares)
+        return Affine.centred(weights @ mixing, ridge.mean, bias)
+
+
+def discriminants(explained: Array, shares: Array) -> tuple[Array, Array]:
+    """The weights and bias that turn a ridge regression's centred guesses at one-hot targets into LDA's scores.
+
+    `explained` is the covariance of those guesses with the targets, and `shares` are the targets' means.
+    """
+    shares = shares.clip(1e-12)
+    # Woodbury's identity turns the regression on all the scatter into one on the scatter within the classes.
+    mixing = np.linalg.inv(np.diag(shares) - explained).T
+    distances = (explained * mixing).sum(axis=0) / shares
+    unit = distances.mean() or 1  # brings the scores into the range that calibration searches
+    return mixing / unit, -distances / unit / 2

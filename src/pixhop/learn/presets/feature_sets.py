@@ -32,9 +32,14 @@ def _whole(*names: str) -> dict[str, int]:
 
 
 # The last features are noisier than those in the middle, so they need twice the penalty.
-OBJECTS = FeatureSet(_whole("2.5.wide", "3.0.wide", "3.2.wide", "4.0"), 0.25)
-# These add up to a point. The head's work on them is small only beside the network's on large pictures.
-MORE_OBJECTS = FeatureSet({**OBJECTS.cells, **_whole("1.0", "3.0.pw_exp", "3.4.wide")}, 0.25)
+OBJECTS = FeatureSet(_whole("0.0", "1.0", "2.5.wide", "3.0.wide", "3.2.wide", "4.0"), 0.25)
+# These add a few tenths of a point. The head's work on them is small only beside the network's on large pictures.
+MORE_OBJECTS = FeatureSet(
+    _whole(
+        "0.0", "1.0", "2.2.wide", "2.5.wide", "3.0.pw_exp", "3.1.wide", "3.2.wide", "3.3.pw_exp", "3.5.pw_exp", "4.0"
+    ),
+    0.25,
+)
 TEXTURES = FeatureSet(_whole("1.0", "2.2.wide", "2.5.wide", "3.0.pw_exp", "3.0.wide"))
 LAYOUT = FeatureSet({"blocks.2.2.wide": 3, "blocks.2.5.wide": 1})  # keeps where things are
 

@@ -11,6 +11,7 @@ from pixhop.learn.filters import mobilenet
 from pixhop.learn.filters.pretrained import GivenPlan, pretrained_stages
 from pixhop.learn.heads.lda import Lda
 from pixhop.learn.heads.linear import LinearPlan
+from pixhop.learn.heads.quadratic import MOST_ROWS, QuadraticPlan
 from pixhop.learn.presets import feature_sets, settings
 from pixhop.learn.presets.budget import Budget, classifier_footprint
 from pixhop.learn.presets.feature_sets import Trial
@@ -34,7 +35,7 @@ _TRUSTED = 1.2
 _DISTORTION = Distortion(bend=0.15, shift=0.06)  # the network has learned to ignore most changes of light
 _ROWS, _ACCURATE_COPIES, _TURNED_COPIES = 20_000, 3, 7  # distorted copies fill the training set up to these rows
 # The network is much work for each picture, which small batches share out evenly. A head prefers large ones.
-_LEAST_ROWS, _BATCHES, _HEAD_ROWS = 64, 64, 1024
+_LEAST_ROWS, _BATCHES, _HEAD_ROWS = 30, 64, 1024
 
 
 @dataclass(frozen=True)
@@ -98,14 +99,15 @@ def _trials(
 
 def _recipe(trial: Trial, profile: Profile, options: Options, count: int) -> Recipe:
     features = sum(extraction.feature_counts(trial.stages, trial.preparation.shape))
-    copies = max(
-        _ACCURATE_COPIES * (options.preset == "accurate"), _TURNED_COPIES * profile.rotation, len(profile.symmetries)
-    )
+    # Copies for accuracy alone gain less than the quadratic head, so they leave room for it.
+    spare = min(_ACCURATE_COPIES, MOST_ROWS // count - 1) if count <= MOST_ROWS else _ACCURATE_COPIES
+    copies = max(spare * (options.preset == "accurate"), _TURNED_COPIES * profile.rotation, len(profile.symmetries))
     copies = min(copies, max(_ROWS // count, settings.TURNED_COPIES * profile.rotation))
+    linear = LinearPlan(method=Lda(penalty=trial.feature_set.penalty_for(features, count), single=True))
     return Recipe(
         preparation=trial.preparation,
         stages=GivenPlan(trial.stages),
-        head=LinearPlan(method=Lda(penalty=trial.feature_set.penalty_for(features, count), single=True)),
+        head=linear if Budget.of(options) else QuadraticPlan(beyond=linear),
         ignores=profile.ignores,
         batching=Batching(rows=max(_LEAST_ROWS, count // _BATCHES), head_rows=_HEAD_ROWS, keep_pictures=copies > 0),
         held_share=min(settings.HELD_SHARE, settings.MOST_HELD / count),

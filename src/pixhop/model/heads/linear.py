@@ -48,8 +48,15 @@ class Linear(Classifier):
     scores: IntegerAffine
     scale: float
 
+    def totals(self, features: Pixels) -> Integers:
+        return self.scores(features)
+
+    def gradients(self, pair: Pixels) -> Array:
+        """Features x classes: what each adds to the totals, on the way from one of two rows to the other."""
+        return self.scores.weights
+
     def scored(self, features: Pixels) -> tuple[Floats, Integers]:
-        scores = self.scores(features)
+        scores = self.totals(features)
         return softmax((scores - scores.max(axis=1, keepdims=True)).astype(np.float32) * np.float32(self.scale)), scores
 
     def check(self, width: int) -> None:
