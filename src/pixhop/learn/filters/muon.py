@@ -4,7 +4,7 @@ import numpy as np
 
 from pixhop.arrays import Floats
 
-_MOMENTUM = 0.45  # low, as a hop trains for only a few hundred steps
+_MOMENTUM = 0.3  # low, as a hop trains for only a few hundred steps, and each gradient comes a step late
 
 
 class Muon:

@@ -31,8 +31,8 @@ def projection(maps: Pixels, sensitivities: Array, count: int, mirrored: bool) -
         weights = _directions(moments.covariance, used, count)
     top = np.quantile(np.abs((rows[::5] - moments.mean) @ weights), _CLIPPED) + 1e-9
     weights = weights * min((LARGEST + 1) / 2 / top, LARGEST / (np.abs(weights).max() + 1e-30))
-    hop = integer_hop(weights[None, None], (LARGEST + 1) / 2 - moments.mean @ weights, moments.mean)
-    return mirror.with_mirror_images(hop, mirror.swapped(len(used))) if mirrored else hop
+    bias, taps = (LARGEST + 1) / 2 - moments.mean @ weights, mirror.swapped(len(used)) if mirrored else None
+    return integer_hop(weights[None, None], bias, moments.mean, mirrored_taps=taps)
 
 
 def _directions(covariance: Array, used: Array, count: int) -> Array:

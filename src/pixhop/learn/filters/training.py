@@ -4,11 +4,11 @@ Its filters are unit vectors among the whitened Saab coefficients of its windows
 They are kept in floats, and rounded to int8 anew for each step's forward and backward pass.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import iadd
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from pixhop import threads
 from pixhop.arrays import Array, Floats, Pixels
 from pixhop.kernels import gradient
 from pixhop.kernels.grid import cell_span
-from pixhop.kernels.integer import LARGEST, LARGEST_SQUARE, SHORT_WEIGHT, in_blocks, packed, padded, run_weights
+from pixhop.kernels.integer import LARGEST, LARGEST_SQUARE, in_blocks, packed, padded
 from pixhop.learn.filters import mirror
 from pixhop.learn.filters.auxiliary import AuxiliaryHead
 from pixhop.learn.filters.muon import Muon
@@ -29,6 +29,7 @@ from pixhop.sources.statistics import Moments
 _WINDOWS = 4000  # enough for Saab
 _TASK = 32  # pictures; their gradients fit int32 at up to 4,000 positions each
 _ROOT_FLOOR = np.float32(0.1)  # keeps a filter that hardly fires from taking all the square root's gradient
+_DEVIATION = 8  # of weights in training whose products are summed in 16 bits, which then hold ten deviations of a sum
 _CLIPPED = 0.999  # the quantile of the responses that a frozen hop's bytes reach
 
 
@@ -81,17 +82,25 @@ class TrainableHop:
     def train(self, minibatches: Iterable[Batch], classes: int, targets: Floats | None = None) -> Floats:
         """Returns how the auxiliary head's scores depend on each channel, as (classes x cells) x channels."""
         layer, muon, cells, head = self.layer, Muon(self._filters), self._cells(), None
+        rounded, previous = self._rounded(cells), None
+
+        def moved(sums: Floats | None, rate: float) -> _Rounded:
+            if sums is not None:
+                direction = muon.direction(self._of_filters(sums))
+                self._filters = _unit(self._filters - np.float32(rate) * _unit(direction))
+            return self._rounded(cells)
+
         for step, batch in enumerate(minibatches):
-            rounded = self._rounded(cells)
             head = head or AuxiliaryHead(self._forward(rounded, batch.x)[0], classes, targets)
-            work = partial(self._gradient, rounded, head)
-            sums, tables, errors = zip(
-                *threads.each(work, map(batch.take, threads.spans(layer.batch, _TASK))), strict=True
-            )
             schedule = min(1.0, (step + 1) / (0.05 * layer.steps + 1)) * (1 - step / layer.steps)
+            # The filters follow the last step's gradient while this one's is found, or all threads would wait for them.
+            parts = (
+                partial(self._gradient, rounded, head, batch.take(span)) for span in threads.spans(layer.batch, _TASK)
+            )
+            rounded, *results = _together(partial(moved, previous, layer.rate * schedule), *parts)
+            sums, tables, errors = zip(*results, strict=True)
             head.step(np.concatenate(tables), np.concatenate(errors), layer.head_rate * schedule)
-            direction = muon.direction(self._of_filters(reduce(iadd, sums)))
-            self._filters = _unit(self._filters - np.float32(layer.rate * schedule) * _unit(direction))
+            previous = reduce(iadd, sums)
         assert head
         return self._unfolded(head.sensitivities()).reshape(-1, layer.filters)
 
@@ -100,11 +109,11 @@ class TrainableHop:
         top = np.quantile((self._windows[:1000] @ weights + bias).clip(0), _CLIPPED) + 1e-6
         # Four neighbours are seldom all at the top.
         gain = min(LARGEST_SQUARE / (3 * top) if layer.pool == 2 else LARGEST / top, LARGEST / np.abs(weights).max())
-        hop = integer_hop(
+        return integer_hop(
             gain * weights.reshape(layer.window, layer.window, -1, len(bias)), gain * bias + 0.5, self._mean,
-            run=layer.run, pad=layer.pad, fill=self._fill, stride=layer.stride, pool=layer.pool, cells=layer.cells,
+            run=layer.run, mirrored_taps=self._mirrored_taps,
+            pad=layer.pad, fill=self._fill, stride=layer.stride, pool=layer.pool, cells=layer.cells,
         )  # fmt: skip
-        return hop if self._mirrored_taps is None else mirror.with_mirror_images(hop, self._mirrored_taps)
 
     def _convolution(self) -> tuple[Array, Array]:
         """Taps x filters weights and their bias: Saab, whitening and filters in one, without mirror images."""
@@ -126,11 +135,11 @@ class TrainableHop:
     def _rounded(self, cells: list[Array]) -> _Rounded:
         layer, weights = self.layer, self._convolution()[0]
         units = np.abs(weights).max(axis=0) / LARGEST + np.float32(1e-20)
-        if layer.run > 1:  # rounding adds at most a half to each of a run's weights
-            heaviest = run_weights(weights.reshape(layer.window, layer.window, -1, len(units)), layer.run)
-            units = np.maximum(units, heaviest / (SHORT_WEIGHT - layer.run))
+        if layer.run > 1:
+            units = np.maximum(units, np.sqrt(np.einsum("ij,ij->j", weights, weights) / len(weights)) / _DEVIATION)
         weights = np.rint(weights / units)
         bias = np.rint(-layer.threshold / units - self._mean @ weights).clip(-1 << 24, 1 << 24)
+        weights = weights.astype(np.int8)
         if self._mirrored_taps is not None:
             weights = np.hstack([weights, weights[self._mirrored_taps]])
             bias, units = np.tile(bias, 2), np.tile(units, 2)
@@ -169,6 +178,10 @@ class TrainableHop:
 
     def _unfolded(self, grid: Floats) -> Floats:
         return grid if self._mirrored_taps is None else mirror.unfolded(grid)
+
+
+def _together(*tasks: Callable[[], Any]) -> list[Any]:
+    return list(threads.each(lambda task: task(), tasks))
 
 
 def _unit(rows: Array) -> Floats:
