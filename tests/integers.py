@@ -79,8 +79,8 @@ def naive_distances(novelty, features):
         for at in range(taken)
     ]
     sums = np.column_stack(means) @ novelty.weights + novelty.bias
-    distances = ((abs(sums[:, :-1]) // 2 ** novelty.shifts.astype(int)).clip(0, 255) ** 2).sum(axis=1)
-    return np.where(sums[:, -1] > 0, 2**24, distances)
+    distances = ((abs(sums[:, : len(means)]) // 2 ** novelty.shifts.astype(int)).clip(0, 255) ** 2).sum(axis=1)
+    return np.where((sums[:, len(means) :] > 0).any(axis=1), 2**24, distances)
 
 
 def random_hop(rng, window, inputs, outputs, **more):

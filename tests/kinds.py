@@ -14,6 +14,7 @@ from pixhop.model.affine import Affine, chained
 from pixhop.model.heads.cascade import Cascade, Round
 from pixhop.model.heads.classifier import OperatingPoint, entropy, shortfalls
 from pixhop.model.heads.encoder import Encoder
+from pixhop.model.heads.novelty import pooled
 from pixhop.model.model import Model
 from pixhop.model.preparation import Preparation, resized
 from pixhop.model.stages.hog import Hog
@@ -149,11 +150,15 @@ def guarded(model):
     """With limits that some of `pictures` pass, and an operating point that changes the guess for some."""
     features = model.features(pictures(model, 200, seed=0))
     scores = model.head.scored(features)[1]
-    model = with_novelty(model, Source.of(features, scores.argmax(axis=1)), None, 0)
+    model = with_novelty(model, Source.of(features, scores.argmax(axis=1)), None, None, 0)
     usual, label = np.median(model.head.novelty(model.features(pictures(model, 40)))), int(scores.mean(axis=0).argmin())
     limits = (usual + 7 * np.arange(len(model.head.classes))).astype(np.int32)
+    novelty = model.head.novelty  # gets a second plane, which cuts off a quarter of the pictures
+    first = int(np.quantile(novelty.rounded(pooled(novelty.grids, features))[:, 0], 0.75))
+    weights = np.column_stack([novelty.weights, np.eye(len(novelty.weights), 1, dtype=np.int8)])
+    novelty = replace(novelty, weights=weights, bias=np.append(novelty.bias, np.int32(-first)), limits=limits)
     point = OperatingPoint(label=label, margin=float(np.median(shortfalls(scores, label))), recall=0.9, held=20)
-    return with_head(model, novelty=replace(model.head.novelty, limits=limits), operating_point=point)
+    return with_head(model, novelty=novelty, operating_point=point)
 
 
 def with_twins(model):

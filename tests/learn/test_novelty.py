@@ -14,9 +14,10 @@ from scipy.spatial.distance import mahalanobis
 from pixhop import PixHopClassifier, PixhopError
 from pixhop.export.footprint import footprint
 from pixhop.inference import decisions
-from pixhop.learn.heads.novelty import mahalanobis_map, untrained_novelty, with_novelty
+from pixhop.learn.heads.novelty import untrained_novelty, with_novelty
 from pixhop.learn.heads.tail import upper_limit
 from pixhop.sources.source import Source
+from pixhop.sources.statistics import mahalanobis_map
 
 NAMES = ["square", "roof", "bar"]
 
@@ -29,7 +30,7 @@ def blank_frames(shape):
 
 def fitted_to(model, pixels, labels):
     source = Source.of(model.features(pixels), labels)
-    return with_novelty(model, source.where(source.ids % 5 > 0), source.where(source.ids % 5 == 0), 0)
+    return with_novelty(model, source.where(source.ids % 5 > 0), source.where(source.ids % 5 == 0), None, 0)
 
 
 # The paper's features are not learned from the labels, and tell other pictures less well.
@@ -41,6 +42,19 @@ def test_a_classifier_knows_its_own_pictures_and_no_others(preset, caught):
     assert classifier.is_unknown(signs(NAMES, 100, seed=1, noise=4)[0]).mean() <= 0.01
     assert classifier.is_unknown(blank_frames((32, 32))).mean() >= 0.99
     assert classifier.is_unknown(blotches.clip(0, 255).astype(np.uint8)).mean() >= caught
+
+
+@pytest.mark.parametrize("gains", [(1.15, 1, 0.85), (0.85, 1, 1.15)])
+def test_another_lamp_gives_no_wrong_answers_where_a_faint_tint_is_the_class(gains):
+    def parts(seed):
+        pixels, labels = signs(["square"], 240, seed, noise=4)[0], np.arange(240) % 3
+        return (0.7 * pixels[..., None] * np.exp(0.04 * np.outer(labels - 1, [1, 0, -1]))[:, None, None]), labels
+
+    (pixels, labels), new = parts(0), parts(1)[0]
+    classifier, lit = PixHopClassifier("fast").fit(pixels.astype(np.uint8), labels), (new * gains).astype(np.uint8)
+    assert classifier.score(new.astype(np.uint8), labels) >= 0.99
+    assert classifier.is_unknown(new.astype(np.uint8)).mean() <= 0.01
+    assert ((classifier.predict(lit) != labels) & ~classifier.is_unknown(lit)).mean() <= 0.03
 
 
 def test_blank_frames_stay_known_where_they_are_a_class():
@@ -90,7 +104,7 @@ def test_no_weights_that_pass_the_check_overflow(seed, extreme):
     bias = (rng.choice([-1, 1], len(novelty.bias)) * (2**24 - 1 - 127 * abs(weights.astype(int)).sum(axis=0))).astype(
         np.int32
     )
-    bias[-1] = -abs(bias[-1])
+    bias[-novelty.planes :] = -abs(bias[-novelty.planes :])
     novelty = with_head(
         model, novelty=replace(novelty, weights=weights, bias=bias, shifts=0 * novelty.shifts)
     ).head.novelty

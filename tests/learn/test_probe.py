@@ -45,7 +45,7 @@ def test_a_grain_with_a_direction_may_not_be_transposed():
 @pytest.mark.parametrize(("pictures", "ignores"), [(lamps, "nothing"), (fruit, "exposure")])
 def test_the_light_that_tells_the_classes_apart_is_kept(pictures, ignores):
     profile = profile_of(*pictures(40))
-    assert (profile.ignores, profile.casts, profile.channels) == (ignores, False, 3)
+    assert (profile.ignores, profile.channels) == (ignores, 3)
 
 
 def test_the_user_has_the_last_word():

@@ -13,6 +13,7 @@ from pixhop.sources.source import Batch
 Symmetry: TypeAlias = Literal["mirror", "flip", "transpose"]
 
 _DRAWS = (*get_args(Symmetry), "rotation", "bend", "bent", "shift", "exposure", "cast", "contrast", "gamma")
+_FAINTEST, _GREEN = 0.35, 0.3  # shares of the strongest cast; lamps differ less in green
 
 
 def reflected(pixels: Pixels, symmetry: Symmetry) -> Pixels:
@@ -39,7 +40,9 @@ class Distortion:
     zoom: float = 0.0  # the logarithm of a factor; unlike a bend, it keeps every angle
     shift: float | tuple[float, float] = 0.0  # as a share of the side; a pair is down and across
     exposure: float = 0.0  # the logarithm of a gain, which may clip the highlights
-    cast: float = 0.0  # the same for each colour on its own
+    brighter: bool = False  # no gain is under one, as a normaliser would only undo it
+    cast: float = 0.0  # the same for red, with the opposite for blue, as from a warm or a cold lamp
+    cast_share: float = 1.0  # of the copies; the others keep the exact colours that the classes have
     contrast: float = 0.0  # the logarithm of a gain around the picture's mean
     gamma: float = 0.0  # how far the middle of the range moves, as a share of the range
 
@@ -78,8 +81,14 @@ class Distortion:
         channels, mean = pixels.shape[3], pixels[:, ::4, ::4].mean(axis=(1, 2, 3))[:, None]
         contrast, bulge = np.exp(self.contrast * draws["contrast"][:, :1]), 4 * self.gamma * draws["gamma"][:, :1]
         parabola = np.dstack([(1 - contrast) * mean, contrast * (1 + bulge), -contrast * bulge / 255])
-        gains = self.exposure * draws["exposure"][:, :1] + self.cast * draws["cast"][:, :channels] * (channels > 1)
+        exposure = self.exposure * draws["exposure"][:, :1]
+        gains = (np.abs(exposure) if self.brighter else exposure) + (self._casts(draws["cast"]) if channels > 1 else 0)
         return parabola * np.exp(gains)[:, :, None]
+
+    def _casts(self, draws: Floats) -> Array:
+        """None is faint, so that a model can tell a lamp's tint from a part's own."""
+        warmth, green = _FAINTEST * np.sign(draws[:, 0]) + (1 - _FAINTEST) * draws[:, 0], _GREEN * draws[:, 1]
+        return self.cast * (np.abs(draws[:, 2:3]) < self.cast_share) * np.column_stack([warmth, green, -warmth])
 
 
 def _uniform(ids: Integers, key: int) -> Floats:

@@ -36,6 +36,7 @@ from pixhop.sources.spilling import spilling
 _USUAL_BYTES = 1 << 30
 _PAPER_BYTES = 6 << 30
 _THREAD_BYTES = 128 << 20  # of a ceiling, for the batches that one thread works on
+_FEWEST_TO_TINT = 40  # held-out pictures, to show what a colour cast does
 _FEWEST_TO_COMPARE = 10  # held-out pictures; with fewer, luck would choose between a recipe and its rival
 
 SourceKind = Callable[[tuple[LazyBatch, ...]], Source]
@@ -121,7 +122,9 @@ def follow(
     rivals = [recipe.rival] if recipe.rival and len(validation) >= _FEWEST_TO_COMPARE else []
     outcomes = (_outcome(each, split, validation, classes, seed, kind) for each in (recipe, *rivals))
     model, fitted, features, unseen = min(outcomes, key=lambda outcome: outcome.fitted.loss)
-    return Trained(with_novelty(model, features, unseen, seed) if recipe.unknown else model, fitted.history)
+    if recipe.unknown:
+        model = with_novelty(model, features, unseen, validation if len(validation) >= _FEWEST_TO_TINT else split, seed)
+    return Trained(model, fitted.history)
 
 
 def _outcome(

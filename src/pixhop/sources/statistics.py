@@ -55,3 +55,8 @@ def principal_axes(covariance: Array) -> tuple[Array, Array]:
     variances, axes = np.linalg.eigh(covariance.astype(np.float64))
     variances, axes = variances[::-1].clip(0), axes[:, ::-1]
     return variances, axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(len(axes))])
+
+
+def mahalanobis_map(covariance: Array, ridge: float) -> Array:
+    """Upper triangular. After it, the length of a deviation from the mean is its Mahalanobis distance."""
+    return np.triu(np.linalg.inv(np.linalg.cholesky(covariance + ridge * np.eye(len(covariance))).T))

@@ -1,5 +1,6 @@
 """A picture's distance from those that a classifier or a regressor was trained on."""
 
+from functools import partial, reduce
 from itertools import product
 
 import numpy as np
@@ -8,7 +9,7 @@ from pixhop.arrays import Array, Floats, Integers
 from pixhop.export.graph import Graph
 from pixhop.export.pieces import Field, Piece, Table, instructions
 from pixhop.kernels.integer import LARGEST
-from pixhop.model.heads.novelty import BLANK, MAX_DEVIATION, Novelty, pooled
+from pixhop.model.heads.novelty import FURTHEST, MAX_DEVIATION, Novelty, pooled
 
 _INPUTS = "work->scratch.novelty.inputs"
 _ROUNDING = 0.005  # how far another order of additions may move an input of 0..127 before it is rounded down
@@ -19,11 +20,11 @@ def in_c(novelty: Novelty) -> Piece:
     """From work->features to work->distance, with a table of `novelty_limits`."""
     count, statements, at = len(novelty.weights), [], 0
     tables: dict[str, Table] = {
-        "novelty_weights": novelty.weights.T[np.tri(count + 1, count, dtype=bool)],
+        "novelty_weights": novelty.weights.T[np.tri(len(novelty.bias), count, dtype=bool)],
         "novelty_bias": novelty.bias,
         "novelty_shifts": novelty.shifts,
     }
-    distance = f"work->distance = model_distance({', '.join(tables)}, {_INPUTS}, {count});"
+    distance = f"work->distance = model_distance({', '.join(tables)}, {_INPUTS}, {count}, {novelty.planes});"
     tables["novelty_limits"] = novelty.limits
     floats = novelty.gains is not None
     if novelty.gains is not None and novelty.offsets is not None:
@@ -43,7 +44,9 @@ def in_c(novelty: Novelty) -> Piece:
         constants={"MODEL_NOVELTY_FLOATS": floats},
         scratch={"novelty": {"inputs": Field(np.uint8, count)}},
         code_bytes=52 + 28 * len(statements),
-        instructions=instructions((count * (count + 3) / 2, 8, 5), (read, 7, 6), (count, 400 if floats else 90, 35)),
+        instructions=instructions(
+            (count * (count + 1) / 2 + count * novelty.planes, 8, 5), (read, 7, 6), (count, 400 if floats else 90, 35)
+        ),
     )
 
 
@@ -65,8 +68,9 @@ def in_onnx(graph: Graph, novelty: Novelty, features: str) -> str:
     shifted = graph("Mul", graph("Abs", graph("Slice", sums, [0], [count], [1])), np.float32(0.5) ** novelty.shifts)
     deviations = graph("Min", graph("Floor", shifted), float(MAX_DEVIATION))
     distance = graph("ReduceSum", graph("Mul", deviations, deviations), [1], keepdims=0)
-    blank = graph("Greater", graph("Gather", sums, count, axis=1), 0.0)
-    return graph.cast(graph("Where", blank, float(BLANK), distance), np.int32)
+    planes = (graph("Gather", sums, at, axis=1) for at in range(count, len(novelty.bias)))
+    beyond = graph("Greater", reduce(partial(graph, "Max"), planes), 0.0)
+    return graph.cast(graph("Where", beyond, float(FURTHEST), distance), np.int32)
 
 
 def plausible_distances(novelty: Novelty, features: Floats) -> Integers:

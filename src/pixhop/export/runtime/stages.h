@@ -174,7 +174,8 @@ int model_decide(const int32_t *scores, int count, float scale, float *probabili
 /* Each makes `count` inputs for model_distance, from channels that are `step` apart. */
 void model_pool_cells(const uint8_t *features, int step, int cells, int channels, uint8_t *out, int count);
 void model_quantise(const float *features, int step, const float *gains, const float *offsets, uint8_t *out, int count);
-int32_t model_distance(const int8_t *weights, const int32_t *bias, const uint8_t *shifts, const uint8_t *in, int inputs);
+int32_t model_distance(const int8_t *weights, const int32_t *bias, const uint8_t *shifts, const uint8_t *in, int inputs,
+                       int planes);
 
 /* For a quotient below 4096. Dividing 64 bits would otherwise take a kilobyte of the compiler's library. */
 static inline uint32_t model_small_quotient(uint64_t dividend, uint64_t divisor)

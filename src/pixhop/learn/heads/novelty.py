@@ -1,4 +1,4 @@
-"""Telling pictures that are like none in training: a Gaussian of the features, and a test for blank frames.
+"""Telling pictures that are like none in training: a Gaussian of the features, and some planes.
 
 Low confidence does not tell them, as a linear classifier grows surer the further a picture is from all it has seen.
 """
@@ -10,24 +10,23 @@ from math import ceil, prod
 from typing import TypeVar
 
 import numpy as np
-import scipy.linalg
-import scipy.optimize
 
 from pixhop.arrays import Array, Floats, Integers, Pixels
+from pixhop.data.dataset import Split
 from pixhop.export.footprint import footprint
 from pixhop.kernels.integer import LARGEST
-from pixhop.learn.heads.blank_frames import blank_features
+from pixhop.learn.heads.planes import Plane, cast_planes, made_up_planes, sees_casts
 from pixhop.learn.heads.tail import upper_limit
 from pixhop.learn.quantising import integer_hop
 from pixhop.model import extraction
 from pixhop.model.heads.classifier import Classifier
-from pixhop.model.heads.novelty import BLANK, Grid, Novelty, pooled
+from pixhop.model.heads.novelty import FURTHEST, Grid, Novelty, pooled
 from pixhop.model.heads.regressor import Regressor
 from pixhop.model.model import Model
 from pixhop.model.stages.integer_hop import IntegerHop
 from pixhop.sources.sampling import class_weights, stratified
 from pixhop.sources.source import Source
-from pixhop.sources.statistics import Moments, damped
+from pixhop.sources.statistics import Moments, damped, mahalanobis_map
 
 HeadType = TypeVar("HeadType", Classifier, Regressor)
 
@@ -36,27 +35,34 @@ _MOST_INPUTS = 128  # more catch no more
 _ROWS_AN_INPUT, _FEW_INPUTS = 5, 24  # with fewer rows, the Gaussian learns its outliers by heart and hides the tail
 _FIXED_BYTES, _GRID_BYTES = 224, 28  # of its C, as export/heads/novelty.py counts them, with room for padding
 _SAMPLE_ROWS = 3000
+_COPIES = 1500  # rows more, which widen the Gaussian of a small set by what a camera may change
 _FALSE_ALARMS = 0.0025  # what the limit aims at. The estimate is rough, and 1% must hold on a few hundred pictures.
 _STEPS = 4  # that the integers have for a standard deviation
 _LEAST_VARIANCE = 0.3  # of an input in any direction, or rounding the weights to bytes would drown that direction
 _SHRINKAGE = 0.05  # of the mean variance, with as many inputs as pictures
 _FLOAT_DEVIATION = 10  # of a feature in floats, once it is brought to 0..127
-_BLANK_PENALTY = 0.003
 _PRIOR_PICTURES = 10  # a class with so many has a spread halfway between its own and that of all
 
 
-def with_novelty(model: Model[HeadType], train: Source, held: Source | None, seed: int) -> Model[HeadType]:
-    """The model that can also say "unknown", from the features that it learned from and the `held` ones."""
+def with_novelty(
+    model: Model[HeadType], train: Source, held: Source | None, pictures: Split | None, seed: int
+) -> Model[HeadType]:
+    """The model that can also say "unknown", from the features that it learned from and the `held` ones.
+
+    `pictures`, held out if possible, are tried under a colour cast.
+    """
     novelty = untrained_novelty(model, int(np.clip(len(train) // _ROWS_AN_INPUT, _FEW_INPUTS, _MOST_INPUTS)))
     own = _sample(train.originals(), seed)
+    seen = own + _sample(train, seed, _COPIES) if len(train) > len(own) else own
     count, own = len(own), own + _sample(held.originals(), seed) if held else own
-    rows, known = (each.through(partial(pooled, novelty.grids)) for each in (_sample(train, seed), own))
+    rows, known = (each.through(partial(pooled, novelty.grids)) for each in (seen, own))
     if not model.integer:
         gains: Array = _FLOAT_DEVIATION / (damped(rows.std(axis=0)) + 1e-12)
         novelty = replace(novelty, gains=gains, offsets=LARGEST / 2 - gains * rows.mean(axis=0))
-    blanks = pooled(novelty.grids, blank_features(model, seed))
-    rows, known, blanks = map(novelty.rounded, (rows, known, blanks))
-    novelty = _fitted(novelty, rows.astype(np.float32), blanks.astype(np.float32), count)
+    rows, known = map(novelty.rounded, (rows, known))
+    planes = made_up_planes(model, novelty, rows, known, seed)
+    planes += cast_planes(model, novelty, known, pictures, seed) if pictures and sees_casts(model) else []
+    novelty = _fitted(novelty, rows.astype(np.float32), planes, count)
     novelty = _sparing(novelty, known, own.labels)
     guesses = (
         np.zeros(len(own), int) if isinstance(model.head, Regressor) else own.through(model.head.decisions)["guess"]
@@ -69,9 +75,15 @@ def untrained_novelty(model: Model[HeadType], most_inputs: int = _MOST_INPUTS) -
     """The largest that this model can afford, with weights of zero."""
     classes = 1 if isinstance(model.head, Regressor) else len(model.head.classes)
     whole, room = _whole_grids(model), _COST_SHARE / (1 - _COST_SHARE)
-    sizes = np.arange(1, most_inputs + 1)
-    weights = sizes * (sizes + 3) // 2
-    flash = weights + sizes * (5 if model.integer else 14) + _FIXED_BYTES + _GRID_BYTES * len(whole) + 4 * classes
+    sizes, planes = np.arange(1, most_inputs + 1), 2 + 2 * sees_casts(model)
+    weights = sizes * (sizes + 1) // 2 + sizes * planes
+    flash = (
+        weights
+        + sizes * (5 if model.integer else 14)
+        + _FIXED_BYTES
+        + _GRID_BYTES * len(whole)
+        + 4 * (classes + planes)
+    )
     fits = (flash <= room * footprint(model).flash_bytes) & (weights + 2 * sizes <= room * model.macs)
     grids = _shared_out(whole, max(int(fits.sum()), 1))
     count = sum(grid[3] for grid in grids)
@@ -80,17 +92,11 @@ def untrained_novelty(model: Model[HeadType], most_inputs: int = _MOST_INPUTS) -
         grids=grids,
         gains=scaling,
         offsets=scaling,
-        weights=np.zeros((count, count + 1), np.int8),
-        bias=np.zeros(count + 1, np.int32),
+        weights=np.zeros((count, count + planes), np.int8),
+        bias=np.zeros(count + planes, np.int32),
         shifts=np.zeros(count, np.uint8),
         limits=np.zeros(classes, np.int32),
     )
-
-
-def mahalanobis_map(covariance: Array, ridge: float) -> Array:
-    """Upper triangular. After it, the length of a deviation from the mean is its Mahalanobis distance."""
-    identity = np.eye(len(covariance))
-    return scipy.linalg.solve_triangular(scipy.linalg.cholesky(covariance + ridge * identity), identity)
 
 
 def enclosing_gaussian(rows: Floats, ridge: float) -> tuple[Array, Array]:
@@ -129,54 +135,37 @@ def _shared_out(grids: Sequence[Grid], inputs: int) -> tuple[Grid, ...]:
     return tuple(sorted(shared))
 
 
-def _sample(source: Source, seed: int) -> Source:
-    return source.where(stratified(source.labels, _SAMPLE_ROWS, seed))
+def _sample(source: Source, seed: int, most: int = _SAMPLE_ROWS) -> Source:
+    return source.where(stratified(source.labels, most, seed))
 
 
 def _limits(distances: Array, guesses: Array, seen: Array, classes: int) -> Array:
     """Each class's is in proportion to its spread, or a varied class would leave the plain ones unguarded."""
-    kept = distances < BLANK
+    kept = distances < FURTHEST
     distances, guesses, seen = distances[kept] + 1.0, guesses[kept], seen[kept]
     totals = np.bincount(guesses[seen], distances[seen], classes) + _PRIOR_PICTURES * distances.mean()
     spreads = totals / (np.bincount(guesses[seen], minlength=classes) + _PRIOR_PICTURES)
     relative = distances / spreads[guesses]
-    return np.minimum(spreads * upper_limit(relative[seen], relative[~seen], _FALSE_ALARMS), BLANK - 1).astype(np.int32)
+    return np.minimum(spreads * upper_limit(relative[seen], relative[~seen], _FALSE_ALARMS), FURTHEST - 1).astype(
+        np.int32
+    )
 
 
-def _fitted(novelty: Novelty, table: Floats, blanks: Floats, pictures: int) -> Novelty:
+def _fitted(novelty: Novelty, table: Floats, planes: Sequence[Plane], pictures: int) -> Novelty:
     mean, whiten = enclosing_gaussian(table, _LEAST_VARIANCE + _SHRINKAGE * table.var(axis=0).sum() / pictures)
-    normal, offset = _separating_plane(table - mean, blanks - mean)
-    weights = np.column_stack([_STEPS * whiten, normal])
-    rounded = integer_hop(weights, np.r_[np.zeros(len(normal)), offset] - mean @ weights, mean)
-    return replace(novelty, weights=rounded.weights, bias=rounded.bias, shifts=rounded.shifts[:-1])
-
-
-def _separating_plane(below: Array, above: Array) -> tuple[Array, float]:
-    """The weights and bias of a linear support vector machine with a squared hinge. The two sides weigh the same."""
-    rows, counts = np.vstack([below, above], dtype=np.float32), [len(below), len(above)]
-    whiten = mahalanobis_map(Moments.of(rows).covariance, 1.0).astype(np.float32)
-    signed = np.column_stack([rows @ whiten, np.ones(len(rows), np.float32)])
-    signed[: len(below)] *= -1
-    shares = np.repeat(1 / np.array(counts, np.float32), counts)
-
-    def objective(point: Array) -> tuple[float, Array]:
-        short, decay = (1 - signed @ point.astype(np.float32)).clip(0), _BLANK_PENALTY * np.r_[point[:-1], 0]
-        return shares @ short**2 + decay @ point, 2 * (decay - (shares * short) @ signed)
-
-    start = np.zeros(signed.shape[1])
-    point = scipy.optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 25}).x
-    return whiten @ point[:-1], point[-1]
+    weights = np.column_stack([_STEPS * whiten, *(plane.normal for plane in planes)])
+    rounded = integer_hop(weights, np.r_[-_STEPS * mean @ whiten, [plane.offset for plane in planes]], mean)
+    return replace(novelty, weights=rounded.weights, bias=rounded.bias, shifts=rounded.shifts[: len(mean)])
 
 
 def _sparing(novelty: Novelty, own: Pixels, labels: Integers) -> Novelty:
-    """With the test for blank frames eased until it spares the set's own pictures, for an empty belt may be a class.
+    """With each plane moved until it spares the set's own pictures, for an empty belt may be a class.
 
     Under one in a hundred that are all alike are taken for accidents of the camera, and are not spared.
     """
-    sums = novelty.sums(own)[:, -1]
-    weights = class_weights(labels, labels.max() + 1)[labels]
-    common = np.quantile(sums, 0.99, weights=weights, method="inverted_cdf")
-    varied = np.quantile(np.unique(sums), 1 - _FALSE_ALARMS, method="higher")
-    bias = novelty.bias.copy()
-    bias[-1] -= max(common, varied, 0)
+    weights, bias = class_weights(labels, labels.max() + 1)[labels], novelty.bias.copy()
+    for at in range(len(novelty.weights), len(bias)):
+        sums = novelty.sums(own)[:, at]
+        common = np.quantile(sums, 0.99, weights=weights, method="inverted_cdf")
+        bias[at] -= max(common, np.quantile(np.unique(sums), 1 - _FALSE_ALARMS, method="higher"), 0)
     return replace(novelty, bias=bias)

@@ -31,7 +31,7 @@ _RECOGNISED, _ALIKE = 0.5, 0.8  # shares of the accuracy beyond chance that surv
 # A class is harmed if its loss triples, or rises by a fixed number of nats. Two classes that merge lose 0.69 each.
 _TRIPLING, _LEAST_HARM, _HARM = 2, 0.1, 0.25
 _EXPOSURE_HARM = 0.45  # higher, as a trained model makes up for much of what an untrained one reads from brightness
-_FREE, _DEAR = 0.01, 0.12  # rises of the whole loss; the first is about a point of accuracy
+_FREE = 0.01  # a rise of the whole loss that costs under a point of accuracy
 _NOISE = 0.05  # the most, as a share of a picture's mean; more than a camera's own
 
 
@@ -81,12 +81,8 @@ def _best_light(trials: dict[str, _Trial], labels: Integers) -> _Trial:
         return trials["grey"]
     if "balanced" not in trials:
         return plain
-    losses, usual = trials["balanced"].losses, plain.losses.mean()
-    if _harms(losses, plain.losses, labels) or (
-        losses.mean() > (1 + _DEAR) * usual and clearly_lower(plain.losses, losses)
-    ):
-        return plain
-    if losses.mean() < (1 + _FREE) * usual:
+    losses = trials["balanced"].losses
+    if losses.mean() < (1 + _FREE) * plain.losses.mean() and not _harms(losses, plain.losses, labels):
         return trials["balanced"]
     return plain._replace(profile=replace(plain.profile, casts=True))
 

@@ -15,7 +15,7 @@ from pixhop.options import Variation
 class Profile:
     channels: int
     ignores: Ignored = "exposure"  # what the normaliser takes out
-    casts: bool = False  # it leaves the colour in, but copies under a mild cast do no harm
+    casts: bool = False  # it leaves the colour in, and some copies are under a mild cast
     symmetries: tuple[Symmetry, ...] = ()  # these keep a picture in its class
     rotation: bool = False  # and so does any turn, which only the user can tell
     error: float = 0.0  # of a trial, as a measure of how hard the set is

@@ -26,8 +26,10 @@ DISTORTION = Distortion(
     bend=0.2,  # photographs gain up to 0.3, and characters lose from here on
     bent_share=0.5,  # where there is no larger picture to bend, half stay as sharp as unseen pictures are
     shift=0.08,
-    exposure=0.25,  # the normaliser takes out all of it but the highlights that clip
-    cast=0.15,  # a warm or a cold lamp
+    exposure=0.3,  # the normaliser takes out all of it but the highlights that clip
+    brighter=True,
+    cast=0.22,
+    cast_share=0.25,  # enough to learn other lamps, and few enough to cost nothing under the usual one
     contrast=0.1,
     gamma=0.03,
 )
@@ -50,7 +52,7 @@ class Preset:
     side: int = 64  # of the working size, at the most; it costs little, as the first hop then takes a stride
     effort: float = 1  # times the default's samples; few pictures get only its square root
     few_effort: float = 1  # a further factor, for few pictures alone
-    rows: int = 18_000  # distorted copies fill the training set up to this
+    rows: int = 15_000  # distorted copies fill the training set up to this
     copies: int = 15  # but no picture gets more than these
     probe_pictures: int = PROBE_PICTURES
     steps: int = 5  # of logistic regression, for each penalty
@@ -117,7 +119,7 @@ class Training:
 FIRST_HOP = Training(share=0.35, positions=256, whitening=0.45, floor=0.001, threshold=0.25, run=1)
 MIDDLE_HOP = Training(share=0.6, positions=80, whitening=0.3, floor=0.01, threshold=1.1, run=18)
 LAST_HOP = replace(MIDDLE_HOP, share=1, positions=28)
-LARGE_BATCH_SAMPLES = 20_000  # from here on minibatches are 128 and not 64, which halves the optimiser's share of time
+LARGE_BATCH_SAMPLES = 25_000  # from here on minibatches are 128 and not 64, which halves the optimiser's share of time
 
 
 def gentle(distortion: Distortion) -> Distortion:
@@ -127,7 +129,7 @@ def gentle(distortion: Distortion) -> Distortion:
 
 def learning_rates(steps: int) -> tuple[float, float]:
     """Of the filters, in radians, and of the auxiliary head. A longer training gains from smaller steps."""
-    length = max(steps / 150, 1)
+    length = max(steps / 300, 1)
     return 0.17 * length**-0.2, 0.125 * length**-0.5
 
 

@@ -14,7 +14,7 @@ from pixhop.model.parts import Cost, Part
 from pixhop.model.stages.integer_hop import MAX_SHIFT, MAX_SUM, check_sums
 
 MAX_INPUTS, MAX_DEVIATION = 256, 255  # so that a distance stays under MAX_SUM
-BLANK = MAX_SUM  # the distance of a flat or noisy frame
+FURTHEST = MAX_SUM  # the distance of a picture that is beyond a plane
 
 # Where a stage's features start, its cells, its channels, and how many of the channels are taken, evenly spaced.
 Grid: TypeAlias = tuple[int, int, int, int]
@@ -22,24 +22,28 @@ Grid: TypeAlias = tuple[int, int, int, int]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Novelty(Part):
-    """The squared Mahalanobis distance of some features from the training pictures', and a test for blank frames.
+    """The squared Mahalanobis distance of some features from the training pictures', and planes that bound them.
 
     An input is one channel's mean over its cells, rounded down. With `sums = inputs · weights + bias`,
 
-        distance = Σ min(|sum| >> shift, 255)²      over all sums but the last
+        distance = Σ min(|sum| >> shift, 255)²      over the first sums, one an input
 
-    A blank frame may lie near the middle of the training pictures, so the last sum tells it by itself: if that is
-    above zero, the distance is BLANK.
+    A blank frame or a colour cast may lie near the middle of the training pictures, so each further sum tells one
+    such thing by itself: if any is above zero, the distance is FURTHEST.
     """
 
     grids: tuple[Grid, ...]
     # Features in floats become inputs as floor(clip(feature * gain + offset, 0, 127)).
     gains: Floats | None = None
     offsets: Floats | None = None
-    weights: Array  # int8 from -127, inputs x (inputs + 1), and zero below the diagonal
+    weights: Array  # int8 from -127, inputs x (inputs + planes), and zero below the diagonal
     bias: Array  # int32
     shifts: Array  # uint8, one an input
     limits: Array  # int32, one a class: a picture that is further away than that of its guess is unknown
+
+    @property
+    def planes(self) -> int:
+        return len(self.bias) - len(self.weights)
 
     def __call__(self, features: Array) -> Integers:
         return self.distances(self.rounded(pooled(self.grids, features)))
@@ -56,9 +60,9 @@ class Novelty(Part):
         return product(inputs, *self._packed)[:, : len(self.bias)]
 
     def distances(self, inputs: Pixels) -> Integers:
-        sums = self.sums(inputs)
-        deviations = np.minimum(np.abs(sums[:, :-1]) >> self.shifts, MAX_DEVIATION)
-        return np.where(sums[:, -1] > 0, BLANK, np.vecdot(deviations, deviations))
+        sums, count = self.sums(inputs), len(self.weights)
+        deviations = np.minimum(np.abs(sums[:, :count]) >> self.shifts, MAX_DEVIATION)
+        return np.where(sums[:, count:].max(axis=1) > 0, FURTHEST, np.vecdot(deviations, deviations))
 
     def check(self, width: int, classes: int, integer: bool) -> None:
         for start, cells, channels, taken in self.grids:
@@ -67,20 +71,21 @@ class Novelty(Part):
         count = sum(grid[3] for grid in self.grids)
         require(0 < count <= MAX_INPUTS, "a novelty has too few or too many inputs")
         fits = (self.limits.shape, self.limits.dtype) == ((classes,), np.int32)
-        require(fits and (self.limits < BLANK).all(), "a novelty's limits are wrong")
+        require(fits and (self.limits < FURTHEST).all(), "a novelty's limits are wrong")
         scaling = [values for values in (self.gains, self.offsets) if values is not None]
         sound = all(each.shape == (count,) and each.dtype == np.float32 and np.isfinite(each).all() for each in scaling)
         require(sound and len(scaling) == (0 if integer else 2), "a novelty's gains or offsets are wrong")
         shapes = self.weights.shape, self.bias.shape, self.shifts.shape
-        require(shapes == ((count, count + 1), (count + 1,), (count,)), "a novelty's weights have the wrong shape")
+        sums = max(self.bias.size, count + 1)
+        require(shapes == ((count, sums), (sums,), (count,)), "a novelty's weights have the wrong shape")
         require((self.bias.dtype, self.shifts.dtype) == (np.int32, np.uint8), "a novelty's bias has the wrong type")
         require(self.shifts.max() <= MAX_SHIFT and not np.tril(self.weights, -1).any(), "a novelty's weights are wrong")
         check_sums(self.weights, self.bias, MAX_SUM)
 
     def cost(self) -> Cost:
         count = len(self.weights)
-        stored, scaled = count * (count + 3) // 2, 0 if self.gains is None else count
-        parameters = stored + 2 * (count + scaled) + 1 + len(self.limits)
+        stored, scaled = count * (count + 1) // 2 + count * self.planes, 0 if self.gains is None else count
+        parameters = stored + 2 * (count + scaled) + self.planes + len(self.limits)
         return Cost("unknown", f"{count} inputs", (1,), parameters, stored + count + scaled)
 
     @cached_property

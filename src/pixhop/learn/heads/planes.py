@@ -1,0 +1,110 @@
+"""Planes between a novelty's inputs for real pictures and for made-up ones: blank frames, other scenes, lamps."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import scipy.optimize
+
+from pixhop import threads
+from pixhop.arrays import Array, Floats, Pixels
+from pixhop.data.dataset import Split
+from pixhop.learn.heads.made_up import blank_frame, dead_leaves
+from pixhop.model import extraction
+from pixhop.model.heads.classifier import Classifier
+from pixhop.model.heads.novelty import Novelty, pooled
+from pixhop.model.model import Model
+from pixhop.model.stages.normaliser import Normaliser
+from pixhop.sources.sampling import stratified
+from pixhop.sources.statistics import Moments, mahalanobis_map
+
+_PICTURES = 192  # that are made up for one plane
+_FEW_PICTURES = 48  # for a pretrained network, whose pictures are far more work
+_PENALTY = 0.003
+_CASTS = 0.12, 0.2  # logarithms of the gain of red and the loss of blue, around the 15% of a warm lamp
+# In margins of the support vector machine. Any nearer, a plane cuts off the set's own new pictures.
+_SCENE_MARGIN, _ROOM = -0.5, 5
+_FALSE_ALARMS = 0.001
+_ALLOWED = 0.7  # of the usual errors; under 1, as the plane was fitted to the pictures that they are counted on
+
+
+class Plane(NamedTuple):
+    normal: Array
+    offset: float
+
+    def __call__(self, rows: Array) -> Array:
+        return rows @ self.normal + self.offset
+
+    def clear_of(self, own: Pixels, margin: float) -> "Plane":
+        """Moved by this margin or more, and past the set's own pictures. The fewer they are, the more room they get."""
+        furthest = np.quantile(self(own), 1 - _FALSE_ALARMS, method="higher")
+        return Plane(self.normal, self.offset - max(margin, furthest) - _ROOM / np.sqrt(len(own)))
+
+
+def made_up_planes(model: Model, novelty: Novelty, seen: Pixels, own: Pixels, seed: int) -> list[Plane]:
+    """For blank frames, and for other scenes. Real ones lie nearer than those drawn, so that plane does too."""
+    random, planes = np.random.default_rng(seed), []
+    for draw in blank_frame, dead_leaves:
+        pixels = np.stack([draw(model.input_shape, random) for _ in range(_affordable(model))])
+        planes.append(_separating(seen, _inputs(novelty, _features(model, pixels))))
+    return [planes[0], planes[1].clear_of(own, _SCENE_MARGIN)]
+
+
+def sees_casts(model: Model) -> bool:
+    """Whether it is a classifier whose answers the colour of the light may change."""
+    balanced = any(isinstance(stage, Normaliser) and stage.ignores == "colour" for stage in model.stages)
+    return isinstance(model.head, Classifier) and model.input_shape[2] == 3 and not balanced
+
+
+def cast_planes(model: Model, novelty: Novelty, own: Pixels, pictures: Split, seed: int) -> list[Plane]:
+    """For a warm and a cold lamp, if it adds wrong answers. Each cuts off just enough pictures to make up for them."""
+    assert model.preparation and pictures.labels is not None
+    chosen = stratified(pictures.labels, _affordable(model), seed)
+    pixels, labels = pictures.inputs.take(chosen).prepared(model.preparation), pictures.labels[chosen]
+    casts = np.random.default_rng(seed).uniform(*_CASTS, (len(pixels), 1, 1, 1)) * [1, 0, -1]
+
+    def errors(features: Array) -> Floats:
+        """By the probabilities, which are less noisy than a count."""
+        return 1 - model.head(features)[np.arange(len(labels)), labels]
+
+    usual, planes = errors(_features(model, pixels)).sum(), []
+    for gains in np.exp([casts, -casts]).astype(np.float32):
+        features = _features(model, (pixels * gains + 0.5).clip(0, 255).astype(np.uint8))
+        inputs, wrong = _inputs(novelty, features), errors(features)
+        if wrong.sum() > usual + 0.01 * len(labels):
+            plane = _separating(own[::2], inputs)  # the other half shows how near new pictures come
+            order = np.argsort(plane(inputs))
+            last = order[np.searchsorted(wrong[order].cumsum(), _ALLOWED * usual)]
+            planes.append(plane.clear_of(own, max(float(plane(inputs[last])), 0)))
+    return planes
+
+
+def _affordable(model: Model) -> int:
+    return _FEW_PICTURES if "weights" in model.settings else _PICTURES
+
+
+def _features(model: Model, pixels: Pixels) -> Array:
+    parts = (pixels[span] for span in threads.spans(len(pixels), 8))
+    return np.vstack(list(threads.each(partial(extraction.features, model.stages), parts)))
+
+
+def _inputs(novelty: Novelty, features: Array) -> Pixels:
+    return novelty.rounded(pooled(novelty.grids, features))
+
+
+def _separating(below: Pixels, above: Pixels) -> Plane:
+    """A linear support vector machine with a squared hinge. The two sides weigh the same."""
+    mean, counts = below.mean(axis=0, dtype=np.float32), [len(below), len(above)]
+    rows = np.vstack([below, above]) - mean
+    whiten = mahalanobis_map(Moments.of(rows).covariance, 1.0).astype(np.float32)
+    signed = np.column_stack([rows @ whiten, np.ones(len(rows), np.float32)])
+    signed[: len(below)] *= -1
+    shares = np.repeat(1 / np.array(counts, np.float32), counts)
+
+    def objective(point: Array) -> tuple[float, Array]:
+        short, decay = (1 - signed @ point.astype(np.float32)).clip(0), _PENALTY * np.r_[point[:-1], 0]
+        return shares @ short**2 + decay @ point, 2 * (decay - (shares * short) @ signed)
+
+    start = np.zeros(signed.shape[1])
+    point = scipy.optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": 25}).x
+    return Plane(whiten @ point[:-1], point[-1] - mean @ whiten @ point[:-1])
