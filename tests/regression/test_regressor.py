@@ -80,6 +80,11 @@ def test_brightness_can_be_the_value():
     assert PixHopRegressor("fast").fit(pixels[:150], gains[:150]).score(pixels[150:], gains[150:]) > 0.95
 
 
+@pytest.mark.parametrize("size", [1, (3, 40)])
+def test_the_default_preset_takes_any_size(size):
+    assert np.isfinite(PixHopRegressor(period=360, size=size).fit(X[:14], DEGREES[:14]).predict(UNSEEN)).all()
+
+
 def test_it_keeps_to_a_budget():
     size = footprint(PixHopRegressor("fast", max_flash=16 << 10, max_ram=8 << 10).fit(*levels(40)).model_)
     assert size.flash_bytes <= 16 << 10 and size.ram_bytes <= 8 << 10

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pixhop.arrays import Array, Floats
+from pixhop.arrays import Array, Floats, Integers
 from pixhop.data.dataset import Split
 from pixhop.errors import require
 from pixhop.model.heads.regressor import differences
@@ -33,12 +33,13 @@ class Scale:
         start = -period / 2 if -period / 2 * (1 + 1e-6) <= low < 0 else float(np.floor(low / period) * period)
         return cls(start, start + period, float(period))
 
+    def labels(self, values: Array) -> Integers:
+        shares = (values - self.low) / (self.high - self.low)
+        return np.asarray(np.rint(LEVELS * (shares % 1 if self.period else shares.clip(0, 1))), np.intp)
+
     def labelled(self, split: Split) -> Split:
         assert split.values is not None
-        shares = (split.values - self.low) / (self.high - self.low)
-        return replace(
-            split, labels=np.rint(LEVELS * (shares % 1 if self.period else shares.clip(0, 1))).astype(np.intp)
-        )
+        return replace(split, labels=self.labels(split.values))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The linear classifier that a hop is trained against."""
+"""The linear head that a hop is trained against."""
 
 import numpy as np
 
@@ -10,13 +10,13 @@ _SMOOTHING = 0.005  # of the targets, so that a step has a direction when every 
 
 
 class AuxiliaryHead:
-    """A softmax over features that keep changing. It follows their mean and spread, and takes normalised steps.
+    """A linear map of features that keep changing. It follows their mean and spread, and takes normalised steps.
 
     Features come as pictures x rows x columns x channels.
     """
 
     def __init__(self, grids: Floats, classes: int, targets: Floats | None = None) -> None:
-        """`targets` has a row of probabilities for each label, where a label does not stand for one class."""
+        """With `targets`, which have a row of scores for each label, it is a regression and not a softmax."""
         self._targets, classes = targets, classes if targets is None else targets.shape[1]
         table, self._shape = grids.reshape(len(grids), -1), grids.shape[1:]
         self._mean, self._variance = table.mean(axis=0), table.var(axis=0)
@@ -26,10 +26,11 @@ class AuxiliaryHead:
         self._power, self._steps = 0.0, 0
 
     def errors(self, grids: Floats, labels: Integers) -> Floats:
-        """The gradient of the log loss for the scores."""
-        errors = softmax(grids.reshape(len(grids), -1) @ self._weights.T + self._bias) - _SMOOTHING / len(self._bias)
+        """The gradient of the log loss, or of the squared error, for the scores."""
+        scores = grids.reshape(len(grids), -1) @ self._weights.T + self._bias
         if self._targets is not None:
-            return errors - (1 - _SMOOTHING) * self._targets[labels]
+            return scores - self._targets[labels]
+        errors = softmax(scores) - _SMOOTHING / len(self._bias)
         errors[np.arange(len(labels)), labels] -= 1 - _SMOOTHING
         return errors
 

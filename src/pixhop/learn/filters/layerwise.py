@@ -21,7 +21,7 @@ class LayerwisePlan:
     first: tuple[Stage, ...]  # that are given, from a normaliser on
     layers: tuple[Layer, ...]
     mirrored: bool = False  # see mirror.py
-    targets: Floats | None = None  # soft ones: for each label, the probabilities of the classes
+    targets: Floats | None = None  # for regression: the scores that each label should get
 
     def fit(self, pictures: Source, classes: int, seed: int) -> tuple[tuple[Stage, ...], Source]:
         frozen, random, labels = Frozen.of(pictures).then(*self.first), np.random.default_rng(seed), pictures.labels

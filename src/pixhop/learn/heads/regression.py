@@ -25,6 +25,9 @@ from pixhop.sources.statistics import Moments
 
 _HELD_ROWS = 2500
 _REACH = 3  # widths of a bump
+# A turn moves the value only roughly on a dial that is seen from the side. The head leaves the turned copies out if
+# its error then falls to this share.
+_CLEARLY_LOWER = 0.9
 
 
 class Choice(NamedTuple):
@@ -40,25 +43,35 @@ class RegressionPlan:
 
     def fit(self, train: Source, held: Source | None, classes: tuple[Scalar, ...], seed: int) -> Fitted[Regressor]:
         """It learns from the `held` rows too, once they have made the choice."""
-        sums, choice, loss = self.sums(train), Choice(self.candidates[0], self.penalties[0]), math.inf
-        if held:
-            errors = self.errors(sums, held.originals().sample(_HELD_ROWS, seed))
-            choice = min(errors, key=errors.__getitem__)
-            sums, loss = sums + self.sums(held), errors[choice]
-        return Fitted(dict(self._heads(sums, choice.penalty))[choice], loss=loss)
+        if not held:
+            return Fitted(self.head(self.sums(train), Choice(self.candidates[0], self.penalties[0])))
+        unseen, turned = held.originals().sample(_HELD_ROWS, seed), _turned(train)
+        sums = self.sums(train.where(~turned))
+        errors = self.errors(sums, unseen)
+        if turned.any():
+            every = sums + self.sums(train.where(turned))
+            if min(errors.values()) < _CLEARLY_LOWER * min((with_turned := self.errors(every, unseen)).values()):
+                held = held.where(~_turned(held))
+            else:
+                sums, errors = every, with_turned
+        choice = min(errors, key=errors.__getitem__)
+        return Fitted(self.head(sums + self.sums(held), choice), loss=errors[choice])
 
     def sums(self, rows: Source) -> Moments:
         """Of the features, and then of every candidate's targets."""
         return rows.reduce(partial(_joint_moments, np.hstack(list(self._targets().values()))))
 
     def errors(self, sums: Moments, held: Batch) -> dict[Choice, float]:
-        """The mean absolute error of each choice."""
+        """The mean absolute error of each choice, winsorised so that one unreadable picture does not decide."""
         values = self.scale.low + held.y / LEVELS * (self.scale.high - self.scale.low)
         return {
-            choice: float(np.abs(differences(head(held.x), values, self.scale.period)).mean())
+            choice: _winsorised_mean(np.abs(differences(head(held.x), values, self.scale.period)))
             for penalty in self.penalties
             for choice, head in self._heads(sums, penalty)
         }
+
+    def head(self, sums: Moments, choice: Choice) -> Regressor:
+        return dict(self._heads(sums, choice.penalty))[choice]
 
     def _targets(self) -> dict[Bins | None, Floats]:
         targets: dict[Bins | None, Floats] = {bins: bins.targets(bool(self.scale.period)) for bins in self.candidates}
@@ -91,6 +104,17 @@ class RegressionPlan:
             step=span / steps,
             period=scale.period,
         )
+
+
+def _turned(rows: Source) -> Array:
+    """A mask of the copies whose value is not their picture's."""
+    _, firsts, pictures = np.unique(rows.ids, return_index=True, return_inverse=True)
+    turned: Array = rows.labels != rows.labels[firsts][pictures]
+    return turned
+
+
+def _winsorised_mean(errors: Array) -> float:
+    return float(errors.clip(max=np.quantile(errors, 0.95, method="higher")).mean())
 
 
 def _joint_moments(targets: Floats, batch: Batch) -> Moments:

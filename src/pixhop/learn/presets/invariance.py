@@ -1,59 +1,80 @@
-"""Which distortions leave a picture's value as it is, found by trying them.
+"""What a distortion does to a picture's value, found by trying it.
 
-A shift changes a level that is measured against the frame, and a zoom changes a size. So a trial, of one untrained hop
-under the regressor's own head, learns once from plain pictures and once from distorted copies as well. If the copies
-raise its error on other plain pictures, they carry wrong values.
+A shift changes a level that is measured against the frame, a zoom changes a size, and a turn moves an angle by a known
+amount. The trial is one untrained hop under the regressor's own head, and is scored on pictures that it left out.
 """
 
-from collections.abc import Sequence
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from pixhop import threads
-from pixhop.arrays import Pixels
+from pixhop.arrays import Array, Integers, Pixels
 from pixhop.data.dataset import Split
 from pixhop.learn.augmentation import Distortion
+from pixhop.learn.bins import LEVELS
 from pixhop.learn.heads.regression import RegressionPlan
 from pixhop.learn.presets.geometry import shrunk
 from pixhop.learn.presets.trials import untrained_stages
+from pixhop.learn.recipe import Recipe
 from pixhop.model import extraction
-from pixhop.model.preparation import Preparation
-from pixhop.model.stages.normaliser import Ignored
+from pixhop.model.heads.regressor import differences
 from pixhop.sources.source import Batch, Source
+from pixhop.sources.statistics import Moments
 
+FEWEST = 12  # pictures that a verdict needs
 _HELD_EVERY = 3
-_FEWEST = 12  # pictures that a verdict needs
+_WINDINGS = (1, -1, 2, -2, 3, -3, 4, -4, 6, -6)  # a needle has 1, a rod 2, a square 4 and a nut 6
+_TURNS = 3  # of each picture
+_CHANCE, _CHANCE_DEVIATION = 1 / 4, 48**-0.5  # of an answer's distance from a random value, in periods
+_SURE = 4  # standard errors
+_SURVIVING = 0.5  # of the trial's lead over chance, on turned pictures
 
 
-def error_ratios(
-    sample: Split,
-    preparation: Preparation,
-    ignores: Ignored,
-    head: RegressionPlan,
-    tried: Sequence[Distortion],
-    seed: int,
-) -> list[float | None]:
-    """For each distortion, the trial's error with such copies over its error without. None if it cannot tell."""
-    assert sample.labels is not None
-    if len(sample) < _FEWEST:
-        return [None] * len(tried)
-    size = shrunk(*preparation.shape[:2], 2)
-    pixels = sample.inputs.prepared(replace(preparation, height=size[0], width=size[1]))
-    stages, head = untrained_stages(pixels, ignores, seed), replace(head, penalties=head.penalties[1:2])
-    pictures = Batch(pixels, sample.labels, np.arange(len(sample)))
-    held = np.argsort(np.argsort(sample.labels)) % _HELD_EVERY == 1
-    seen, unseen = pictures.take(~held), pictures.take(held)
-    unseen = unseen._replace(x=extraction.features(stages, unseen.x))
+class Trial:
+    def __init__(self, sample: Split, recipe: Recipe, head: RegressionPlan, seed: int) -> None:
+        assert sample.labels is not None
+        self._size, self._seed = shrunk(*recipe.preparation.shape[:2], 2), seed
+        pixels = sample.inputs.prepared(replace(recipe.preparation, height=self._size[0], width=self._size[1]))
+        self._stages = untrained_stages(pixels, recipe.ignores, seed)
+        self._plan = replace(head, penalties=head.penalties[1:2])
+        pictures = Batch(pixels, sample.labels, np.arange(len(sample)))
+        held = np.argsort(np.argsort(sample.labels)) % _HELD_EVERY == 1
+        self._seen, self._unseen = pictures.take(~held), pictures.take(held)
+        self._sums, self._held = self._sums_of(self._seen.x), self._unseen._replace(x=self._features(self._unseen.x))
+        self._errors = self._plan.errors(self._sums, self._held)
 
-    def rows(pixels: Pixels) -> Source:
-        return Source.of(extraction.features(stages, pixels), seen.y)
+    def error_ratio(self, distortion: Distortion) -> float | None:
+        """The error after learning from such copies too, over that without. None if it cannot tell.
 
-    plain = head.sums(rows(seen.x))
+        Copies that raise it carry wrong values.
+        """
+        sums = self._sums + self._sums_of(distortion(self._seed, self._size, self._seen))
+        before, after = (min(each.values()) for each in (self._errors, self._plan.errors(sums, self._held)))
+        return after / before if before else None
 
-    def error(distortion: Distortion | None) -> float:
-        sums = plain + head.sums(rows(distortion(seed, size, seen))) if distortion else plain
-        return min(head.errors(sums, unseen).values())
+    def winding(self, aspect: float) -> int:
+        """The periods that a full clockwise turn adds to a value that runs round, or 0 if it follows no such rule.
 
-    before, *after = threads.each(error, [None, *tried])
-    return [each / before if before else None for each in after]
+        Having learned from plain pictures alone, the trial reads turned ones, and its answers have to move with them.
+        """
+        scale, turn = self._plan.scale, Distortion(rotation=math.pi, aspect=aspect)
+        head = self._plan.head(self._sums, min(self._errors, key=self._errors.__getitem__))
+
+        def error(answers: Array, labels: Integers) -> float:
+            return float(np.abs(differences(scale.labels(answers), labels, LEVELS)).mean()) / LEVELS
+
+        turned = Batch.joined([self._unseen] * _TURNS)._replace(ids=np.arange(_TURNS * len(self._held.y)))
+        answers = head(self._features(turn(self._seed, self._size, turned)))
+        leads = {
+            winding: _CHANCE - error(answers, replace(turn, winding=winding).labels(self._seed, turned.y, turned.ids))
+            for winding in _WINDINGS
+        }
+        best, plain = max(leads, key=leads.__getitem__), _CHANCE - error(head(self._held.x), self._held.y)
+        return best * (leads[best] > max(_SURVIVING * plain, _SURE * _CHANCE_DEVIATION / math.sqrt(len(answers))))
+
+    def _features(self, pixels: Pixels) -> Array:
+        return extraction.features(self._stages, pixels)
+
+    def _sums_of(self, pixels: Pixels) -> Moments:
+        return self._plan.sums(Source.of(self._features(pixels), self._seen.y))

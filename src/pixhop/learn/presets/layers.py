@@ -24,8 +24,9 @@ def layers(architecture: Architecture, shape: Shape, samples: float) -> tuple[La
     )
     for depth, (filters, projected, cells, head_side, training) in enumerate(rows):
         stride = 1 if depth else first_stride(height, width)
-        window = stride + 2
-        pad = int(not depth or architecture.padded or min(height, width) < _LEAST_UNPADDED)
+        overlap = 1 if depth else architecture.overlap
+        window = stride + 2 * overlap
+        pad = overlap * (not depth or architecture.padded or min(height, width) < _LEAST_UNPADDED)
         height, width = ((side + 2 * pad - window) // stride + 1 for side in (height, width))
         head_cells = grid(height, width, head_side)
         pool = 2 if depth < _POOLED and min(height, width) >= 2 else 1

@@ -50,8 +50,7 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
         preparation, architecture = best_design(
             budget, Design(preparation, architecture), options, profile, trial, classes
         )
-    samples = settings.samples(count, profile.error, preset.effort) * (preset.few_effort if count < settings.FEW else 1)
-    hops = layers(architecture, preparation.shape, samples)
+    hops = layers(architecture, preparation.shape, settings.samples(count, profile.error, preset))
     few = sample.inputs.take(slice(None, None, len(sample) // light.PICTURES + 1)).prepared(preparation)
 
     head = LinearPlan(

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from pixhop import threads
+from pixhop.arrays import Floats, Scalar
 from pixhop.data.dataset import Split
 from pixhop.errors import require
 from pixhop.learn.augmentation import Distortion
@@ -13,18 +15,23 @@ from pixhop.learn.filters.layerwise import LayerwisePlan
 from pixhop.learn.filters.training import Layer
 from pixhop.learn.heads.regression import RegressionPlan
 from pixhop.learn.presets.budget import Budget
-from pixhop.learn.presets.invariance import error_ratios
+from pixhop.learn.presets.invariance import FEWEST, Trial
 from pixhop.learn.presets.presets import preset_recipe
 from pixhop.learn.presets.trials import sample_of
 from pixhop.learn.recipe import Recipe
+from pixhop.model.preparation import Preparation
 from pixhop.options import Options
 
-_HOP_BINS = Bins(20, 0.9)  # with more the hops make more gross errors, and with fewer they are less exact
-_HEAD_BINS = Bins(24, 1.2, margin=3), Bins(12, 1, margin=2), Bins(6, 0.8, margin=2)
+# With fewer fine bins the hops are less exact, and with more they miss a faint needle. Coarse bins beside them teach
+# the hops a value that a picture only hints at, such as a count, but blunt an angle.
+_FINE_BINS, _COARSE_BINS = Bins(36, 0.9), Bins(8, 0.8)
+_HOP_PEAK = 8  # of the hops' targets, which suits the auxiliary head's step size
+_HEAD_BINS = Bins(36, 0.9, margin=2), Bins(18, 0.9, margin=2), Bins(8, 0.8, margin=2)
 _PROBE_CLASSES = 8  # ranges of the value, with as many pictures each
 _EVERY_POSITION = 1024  # a sample of the windows misses a thin needle, which doubles the error
 _WHITENING = 0.3  # at the most; a needle is an outline, and fuller whitening only raises the noise
 _SHIFT, _ZOOM = 0.1, 0.15
+_TURNED_SHARE = 0.75  # of the copies; the head needs the others where turned ones are not exact
 _HARM = 1.1  # the ratio of errors from which a distortion counts as changing the value
 _CLEAR_HARM = 1.25  # and from which it overrules the user, unless the value runs round and so is likely an angle
 
@@ -44,20 +51,38 @@ def regression_recipe(options: Options, split: Split, scale: Scale) -> Recipe:
 
 
 def _changed(recipe: Recipe, head: RegressionPlan, sample: Split, options: Options) -> Recipe:
-    distortion, moves = _safe_distortion(recipe, sample, head, options)
+    trial = Trial(sample, recipe, head, options.seed) if len(sample) >= FEWEST else None
+    circular = bool(head.scale.period)
+    distortion, moves = _safe_distortion(recipe, trial, circular, options)
+    ignores = [each for each in (str(recipe.findings["ignores"]), *moves) if each != "nothing"]
+    findings: dict[str, Scalar] = {"ignores": ", ".join(ignores) or "nothing"}
+    aspect = _aspect(recipe.preparation, *sample.inputs.shape[:2])
+    if trial and circular and recipe.copies and not distortion.rotation and (winding := trial.winding(aspect)):
+        distortion = replace(distortion, rotation=math.pi, turned_share=_TURNED_SHARE, aspect=aspect, winding=winding)
+        findings["periods_per_turn"] = winding
     stages = recipe.stages
     if isinstance(stages, LayerwisePlan):
         layers = tuple(map(_for_regression, stages.layers))
-        stages = replace(stages, layers=layers, targets=_HOP_BINS.targets(bool(head.scale.period)))
-    ignores = [each for each in (str(recipe.findings["ignores"]), *moves) if each != "nothing"]
+        stages = replace(stages, layers=layers, targets=_hop_targets(circular, bool(distortion.winding)))
     return replace(
         recipe,
         stages=stages,
         head=head,
         distortion=distortion,
-        findings=recipe.findings | {"ignores": ", ".join(ignores) or "nothing"},
+        findings=recipe.findings | findings,
         rival=recipe.rival and _changed(recipe.rival, head, sample, options),
     )
+
+
+def _hop_targets(circular: bool, angle: bool) -> Floats:
+    bumps = (bins.targets(circular) for bins in ([_FINE_BINS] if angle else [_FINE_BINS, _COARSE_BINS]))
+    return np.hstack([_HOP_PEAK * (each - each.mean()) / np.median(each.max(axis=1)) for each in bumps])
+
+
+def _aspect(preparation: Preparation, height: int, width: int) -> float:
+    """The height over the width of what one prepared pixel covers in such a picture."""
+    _, _, height, width = preparation.window(height, width)
+    return height / preparation.height / (width / preparation.width)
 
 
 def _for_regression(layer: Layer) -> Layer:
@@ -65,7 +90,7 @@ def _for_regression(layer: Layer) -> Layer:
 
 
 def _safe_distortion(
-    recipe: Recipe, sample: Split, head: RegressionPlan, options: Options
+    recipe: Recipe, trial: Trial | None, circular: bool, options: Options
 ) -> tuple[Distortion, list[str]]:
     """The recipe's distortion with the moves that leave the value alone, and their names.
 
@@ -78,11 +103,11 @@ def _safe_distortion(
     }
     claims = {"mirror": Distortion(symmetries=("mirror",)), "rotation": Distortion(rotation=math.pi)}
     tried = moves | {name: each for name, each in claims.items() if name in (options.vary or ())}
-    found = error_ratios(sample, recipe.preparation, recipe.ignores, head, list(tried.values()), options.seed)
+    found = threads.each(trial.error_ratio, tried.values()) if trial else [None] * len(tried)
     ratios = {name: ratio for name, ratio in zip(tried, found, strict=True) if ratio is not None}
     for name in claims:
         cause = f"{name} changes the value of these pictures, so it cannot be among what may vary"
-        require(ratios.get(name, 0) < (_HARM if head.scale.period else _CLEAR_HARM), cause)
+        require(ratios.get(name, 0) < (_HARM if circular else _CLEAR_HARM), cause)
     down, across, zoom = safe = [ratios.get(name, math.inf) < _HARM for name in moves]
     distortion = replace(recipe.distortion, bend=0, shift=(_SHIFT * down, _SHIFT * across), zoom=_ZOOM * zoom)
     return distortion, [name for name, kept in zip(moves, safe, strict=True) if kept and recipe.copies]

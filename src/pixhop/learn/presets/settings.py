@@ -43,6 +43,7 @@ class Architecture:
     cells: tuple[int, ...]  # the side of each one's grid of features; 0 for none
     head_cells: tuple[int, ...]  # the side of the grid that each one's auxiliary head sees
     padded: bool = True  # keep the border of the maps after the first hop, for half a point and twice the work
+    overlap: int = 1  # pixels by which the first hop's window passes its stride on each side
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +52,7 @@ class Preset:
     many: Architecture  # finer grids, which many pictures can fill
     side: int = 64  # of the working size, at the most; it costs little, as the first hop then takes a stride
     effort: float = 1  # times the default's samples; few pictures get only its square root
-    few_effort: float = 1  # a further factor, for few pictures alone
+    passes: int = 20  # over each of very few pictures, at an effort of one
     rows: int = 15_000  # distorted copies fill the training set up to this
     copies: int = 15  # but no picture gets more than these
     probe_pictures: int = PROBE_PICTURES
@@ -96,11 +97,10 @@ PRESETS = {
     ),
 }
 
-# A value is only as exact as the places that the hops pass on, and goes on gaining where a class is long since right.
-_EXACT = Architecture(filters=(96, 128, 256), projected=(24, 48), cells=(1, 2, 2), head_cells=_COARSE)
-REGRESSION_PRESETS = PRESETS | {
-    "default": replace(_DEFAULT, few=_EXACT, many=_EXACT, effort=1.5, few_effort=2, rows=32_000, copies=23)
-}
+# A larger first window tells an edge's direction and place more exactly, and a value goes on gaining from more steps
+# where a class is long since right.
+_EXACT = Architecture(filters=(64, 128, 384), projected=(16, 32), cells=(0, 1, 2), head_cells=_COARSE, overlap=2)
+REGRESSION_PRESETS = PRESETS | {"default": replace(_DEFAULT, few=_EXACT, many=_EXACT, passes=50, copies=23)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,11 +138,11 @@ def tiny_instructions(flash: float) -> float:
     return 58 * flash + 80 * max(flash - (64 << 10), 0)
 
 
-def samples(count: int, error: float, effort: float) -> float:
+def samples(count: int, error: float, preset: Preset) -> float:
     """That the last hop trains on. Large sets that are harder, by the probe's error, go on gaining for longer."""
     if count < FEW:
-        return effort**0.5 * min(20 * count, 24_000)
-    return effort * max(180_000 * min(error, 0.45), 32_000)
+        return preset.effort**0.5 * min(preset.passes * count, 24_000)
+    return preset.effort * max(180_000 * min(error, 0.45), 32_000)
 
 
 def first_penalty(count: int, classes: int, error: float) -> float:
