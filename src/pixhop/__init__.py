@@ -1,4 +1,4 @@
-"""Small picture classifiers, trained in seconds on a CPU and shipped as C or ONNX."""
+"""Small models of pictures, trained in seconds on a CPU and shipped as C or ONNX."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

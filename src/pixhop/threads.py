@@ -21,7 +21,7 @@ _local = threading.local()
 
 def count() -> int:
     """Threads that the caller may use: its `limited` block's, PIXHOP_THREADS, or every core."""
-    return getattr(_local, "limit", None) or int(os.environ.get("PIXHOP_THREADS") or machine.cores())
+    return getattr(_local, "limit", None) or _from_environment()
 
 
 @contextmanager
@@ -77,6 +77,13 @@ def each(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
 
 def spans(length: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+def _from_environment() -> int:
+    asked = os.environ.get("PIXHOP_THREADS", "").strip()
+    valid = not asked or (asked.isdecimal() and int(asked) > 0)
+    require(valid, f"PIXHOP_THREADS is a number of threads above zero, not {asked!r}")
+    return int(asked or machine.cores())
 
 
 def _blas_threads(threads: int) -> AbstractContextManager[object]:

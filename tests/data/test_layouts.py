@@ -578,3 +578,9 @@ def test_a_missing_file_is_not_taken_for_its_namesake(tmp_path):
     write(tmp_path, class_files() | {"m.csv": manifest(line="{name}/{row}.png,{name}\n") + "dog/0.png,dog\n"})
     dataset = load_dataset(tmp_path / "m.csv")
     assert rows_of(dataset, dataset.train) == list(enumerate(NAMES))
+
+
+def test_nan_in_parquet_is_a_missing_label(tmp_path):
+    labels = [np.nan, *map(float, NUMBERS[1:])]
+    dataset = load_dataset(write(tmp_path, {"a.parquet": parquet(ALL, labels, None)}) / "a.parquet")
+    assert rows_of(dataset, dataset.train) == list(enumerate(NUMBERS))[1:]

@@ -7,7 +7,7 @@ from regressors import needles
 
 from pixhop.data.dataset import split_of
 from pixhop.data.given import as_pictures
-from pixhop.data.loading import load_dataset
+from pixhop.data.loading import load_dataset, load_scored
 from pixhop.data.values import look_measured
 from pixhop.errors import PixhopError
 
@@ -87,3 +87,23 @@ def test_lookalikes_stay_together_only_if_their_values_are_alike():
     pictures = as_pictures((scenes + rng.integers(3, size=scenes.shape)).astype(np.uint8))
     assert len(set(split_of(pictures, values=np.arange(100.0) // 10).groups)) == 10
     assert len(set(split_of(pictures, values=np.arange(100.0) % 10).groups)) == 100
+
+
+def test_a_table_of_any_name_beside_the_pictures_gives_their_values(tmp_path):
+    manifest(tmp_path, ("0.5", "1", "2.5", "7")).rename(tmp_path / "dials.csv")
+    assert load_dataset(tmp_path, values=True).train.values.tolist() == [0.5, 1, 2.5, 7]
+
+
+def test_whole_values_do_not_take_the_names_of_their_folders(tmp_path):
+    paths = ["empty/0.png", "empty/1.png", "full/2.png", "full/3.png"]
+    for path, picture in zip(paths, PIXELS, strict=True):
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        Image.fromarray(picture).save(tmp_path / path)
+    (tmp_path / "labels.csv").write_text("\n".join(["path,value", *map("{},{}".format, paths, (5, 5, 90, 90))]))
+    assert load_dataset(tmp_path, values=True).train.values.tolist() == [5, 5, 90, 90]
+
+
+def test_pictures_without_values_are_not_sent_to_class_folders(tmp_path):
+    manifest(tmp_path, ()).unlink()
+    with pytest.raises(PixhopError, match="path and value in a CSV"):
+        load_scored(tmp_path, None, None, with_train=False)

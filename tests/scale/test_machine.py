@@ -78,3 +78,10 @@ def test_n_jobs_means_what_it_does_in_scikit_learn(container, monkeypatch, n_job
 def test_no_threads_are_refused():
     with pytest.raises(PixhopError, match="0 threads"), threads.limited(0):
         pass
+
+
+@pytest.mark.parametrize("text", ["0", "-1", "many"])
+def test_a_wrong_count_in_the_environment_is_named(text, monkeypatch):
+    monkeypatch.setenv("PIXHOP_THREADS", text)
+    with pytest.raises(PixhopError, match="PIXHOP_THREADS"):
+        threads.count()

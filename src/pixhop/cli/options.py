@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
 
@@ -43,19 +44,18 @@ def parse_size(text: str | None) -> tuple[int, int] | None:
 
 def parse_bytes(text: str) -> int:
     """65536, 64k, 64 KiB or 1.5M. As on a chip's data sheet, k is 1,024."""
-    match = re.fullmatch(r"(\d{1,12}(?:\.\d+)?) ?(?:([kmg])i?)?b?", text.strip().lower())
-    count = int(float(match[1]) * 1024 ** " kmg".index(match[2] or " ")) if match else 0
-    if not count:
-        raise typer.BadParameter(f"{text!r} is not a size such as 65536, 64k or 1.5M")
-    return count
+    return _with_prefix(text, "(?:([kmg])i?)?b?", 1024, "a size such as 65536, 64k or 1.5M")
 
 
 def parse_count(text: str) -> int:
-    """4000000, 500k or 13.7M."""
-    match = re.fullmatch(r"(\d{1,12}(?:\.\d+)?) ?([kmg])?", text.strip().lower())
-    count = round(float(match[1]) * 1000 ** " kmg".index(match[2] or " ")) if match else 0
+    return _with_prefix(text, "([kmg])?", 1000, "a number such as 4000000, 500k or 13.7M")
+
+
+def _with_prefix(text: str, unit: str, kilo: int, expected: str) -> int:
+    match = re.fullmatch(rf"(\d{{1,12}}(?:\.\d+)?) ?{unit}", text.strip().lower())
+    count = int(Decimal(match[1]) * kilo ** " kmg".index(match[2] or " ")) if match else 0
     if not count:
-        raise typer.BadParameter(f"{text!r} is not a number such as 4000000, 500k or 13.7M")
+        raise typer.BadParameter(f"{text!r} is not {expected}")
     return count
 
 

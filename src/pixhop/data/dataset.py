@@ -8,13 +8,16 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from pixhop.arrays import Array, Integers
+from pixhop.arrays import Array, Integers, Scalar
 from pixhop.dask_cluster import Cluster
 from pixhop.data import near_duplicates
 from pixhop.data.pictures import Pictures, Rows, fingerprint
 from pixhop.errors import PixhopError, require
 
-Label: TypeAlias = str | int | float | bool | None
+Label: TypeAlias = Scalar
+
+NO_LABELS = "the pictures have no labels: put each class in a folder of its own"
+NO_VALUES = "the pictures have no values: list each one's path and value in a CSV file"
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +97,7 @@ def split_of(
 def matched(split: Split, classes: Sequence[Label], known: Sequence[Label]) -> tuple[Split, list[Problem]]:
     """Renumber a split from its `classes` to the `known` ones, by name. Other classes are left out and reported."""
     if split.labels is None:
-        raise PixhopError("these pictures have no labels: put each class in a folder of its own")
+        raise PixhopError(NO_LABELS)
     labels = class_numbers(classes, known)[split.labels]
     unknown = np.bincount(split.labels[labels < 0], minlength=len(classes))
     names = tuple(f"{classes[number]} ({unknown[number]:,})" for number in np.flatnonzero(unknown).tolist())

@@ -11,7 +11,8 @@ from pixhop.arrays import Array, Integers
 from pixhop.data.dataset import Label, Split
 from pixhop.data.decoding import DamagedPictureError, decoded, is_picture
 from pixhop.data.readers.masks import masks_among
-from pixhop.data.storage import File, listed
+from pixhop.data.storage import File
+from pixhop.data.tree import listed
 from pixhop.model.preparation import Preparation
 
 GOOD = "good"

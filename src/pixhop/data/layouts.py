@@ -8,6 +8,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from pixhop.data import named
+from pixhop.data.archives import is_archive
 from pixhop.data.dataset import Problem
 from pixhop.data.decoding import is_picture
 from pixhop.data.readers import cifar, idx, sheet
@@ -18,7 +19,8 @@ from pixhop.data.readers.npz import read_npz
 from pixhop.data.readers.numbers import read_numbers
 from pixhop.data.readers.parquet import read_parquet
 from pixhop.data.readers.picture_files import TABLE_NAME, read_picture_files
-from pixhop.data.storage import File, Tree, is_archive, listed
+from pixhop.data.storage import File, Tree
+from pixhop.data.tree import listed
 from pixhop.errors import PixhopError, require
 
 _DATA_FILE = re.compile(r"\.(np[yz]|parquet|([ct]sv|jsonl)(\.gz)?)$", re.IGNORECASE)

@@ -11,12 +11,26 @@ import numpy as np
 from pixhop.arrays import Array
 from pixhop.dask_cluster import Cluster
 from pixhop.data import layouts, limits, overlaps
-from pixhop.data.dataset import Dataset, Label, Problem, Split, class_numbers, counted, matched, some, split_of, taken
+from pixhop.data.dataset import (
+    NO_LABELS,
+    NO_VALUES,
+    Dataset,
+    Label,
+    Problem,
+    Split,
+    class_numbers,
+    counted,
+    matched,
+    some,
+    split_of,
+    taken,
+)
 from pixhop.data.joining import joined, respelled
 from pixhop.data.listed import ListedPictures
 from pixhop.data.pictures import KEPT_BYTES, Pictures
 from pixhop.data.readers.contents import SPLITS, Contents, RawSplit, Request
-from pixhop.data.storage import natural, stem
+from pixhop.data.storage import natural
+from pixhop.data.tree import stem
 from pixhop.data.values import are_numbers, with_values
 from pixhop.errors import PixhopError, require
 
@@ -50,7 +64,7 @@ def load_dataset(
         known = _classes(contents.parts["train"], contents, spec)
         added = _with_train(replace(request, spec=os.fspath(later), classes=known))
         for where, part in (spec, contents.parts["train"]), (later, added.parts["train"]):
-            require(_is_labelled(part), f"{where}: the pictures have no labels: put each class in a folder of its own")
+            require(_is_labelled(part), f"{where}: {_unlabelled(request)}")
         contents = respelled(joined(contents, added, os.fspath(later)))
     parts, problems = dict(contents.parts), contents.problems
     if every_row and None in (parts["train"].labels or ()):
@@ -98,7 +112,7 @@ def load_scored(
     request = Request(os.fspath(spec), label_column, classes=classes or (), values=classes is None)
     contents = _read(request)
     labelled = {name: contents.parts[name] for name in SPLITS if _is_labelled(contents.parts.get(name))}
-    require(labelled, f"{spec}: the pictures have no labels to score against: put each class in a folder")
+    require(labelled, f"{spec}: {_unlabelled(request)}")
     problems, chosen = contents.problems, list(labelled)[-1]
     if open_classes:
         classes = _extended(request.classes, _classes(labelled[chosen], contents, spec))
@@ -152,6 +166,10 @@ def _scored(request: Request, problems: list[Problem]) -> RawSplit:
         labelled or not request.classes, f"{request.spec} has no labelled pictures to score on: a class is a folder"
     )
     return (labelled or parts)[0]
+
+
+def _unlabelled(request: Request) -> str:
+    return NO_VALUES if request.values else NO_LABELS
 
 
 def _is_labelled(part: RawSplit | None) -> bool:

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pixhop import progress
+from pixhop.data.archives import is_archive
 from pixhop.data.pictures import array_pictures
 from pixhop.data.ranges import Range, as_bytes
 from pixhop.data.readers.contents import Contents, RawSplit, Request
-from pixhop.data.storage import File, Tree, is_archive, listed, reason
+from pixhop.data.storage import File, Tree, reason
+from pixhop.data.tree import listed
 from pixhop.errors import PixhopError
 
 

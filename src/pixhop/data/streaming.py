@@ -7,11 +7,12 @@ from pathlib import Path
 
 from pixhop import threads
 from pixhop.data import layouts, named
+from pixhop.data.archives import is_archive
 from pixhop.data.decoding import is_picture
 from pixhop.data.listed import listed_pictures
 from pixhop.data.pictures import Pictures, slice_rows
 from pixhop.data.readers.contents import Request
-from pixhop.data.storage import is_archive, listed
+from pixhop.data.tree import listed
 from pixhop.errors import require
 from pixhop.model.preparation import Preparation
 

@@ -9,10 +9,10 @@ from pixhop.data.readers.contents import Contents
 from pixhop.errors import PixhopError, require
 
 MAX_VALUE = 1e30  # float32 has to hold a value, and the span of all
+THOUSANDS_COMMA = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")  # a number whose comma could mark thousands or decimals
 
 # A number with a decimal point or comma, and perhaps a unit such as % or bar.
 _VALUE = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*((?:[^\W\d_]|[%°/])*)", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _MOST_FRACTIONS = 20  # up to so many could well be classes, such as coins or the sizes of screws
 _FEWEST_SINGLES = 8
 
@@ -27,7 +27,7 @@ def with_values(contents: Contents, where: str) -> Contents:
     units = sorted({parts[1] for parts in texts.values() if parts} - {""})
     require(len(units) < 2, f"{where}: the values are in several units: {', '.join(units[:4])}")
     commas = [number for number in numbers.values() if "," in number]
-    if commas and all(map(_THOUSANDS.fullmatch, commas)):
+    if commas and all(map(THOUSANDS_COMMA.fullmatch, commas)):
         raise PixhopError(f"{where}: the comma in {commas[0]} could mark thousands or decimals")
     values: dict[Label, Label] = {label: _float(number) for label, number in numbers.items()}
     parts = {

@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils import check_array
 
 from pixhop.arrays import Array
 from pixhop.data.values import MAX_VALUE
 from pixhop.errors import require
 from pixhop.estimators.base import PixHopEstimator
+from pixhop.estimators.tables import measurements
 from pixhop.inference import decisions
 from pixhop.model.heads.regressor import differences
 from pixhop.options import ChannelOrder, Preset, Pretrained, Roi
@@ -101,6 +101,6 @@ class PixHopRegressor(RegressorMixin, PixHopEstimator):
 
 
 def _checked(y: Array) -> Array:
-    values: Array = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
-    require(np.abs(values).max() < MAX_VALUE, f"y holds a value past the limit of {MAX_VALUE:g}")
+    values = measurements(y)
+    require(np.abs(values).max(initial=0) < MAX_VALUE, f"y holds a value past the limit of {MAX_VALUE:g}")
     return values

@@ -11,7 +11,7 @@ from pixhop.arrays import Array, Pixels
 from pixhop.cli.output import table
 from pixhop.cli.tasks.base import Facts, Outcome, Task, Training
 from pixhop.cli.tasks.scoring import for_verification, unlearned
-from pixhop.data.dataset import Dataset, Split, class_numbers, some
+from pixhop.data.dataset import NO_LABELS, Dataset, Split, class_numbers, some
 from pixhop.data.pictures import Pictures
 from pixhop.data.splitting import Roles, further_folds, roles
 from pixhop.data.values import look_measured
@@ -34,7 +34,7 @@ class Classify(Task):
 
     def roles(self, dataset: Dataset, where: str, options: Options) -> Roles:
         hint = "To find defects after learning from good pictures alone, give --task anomaly"
-        require(dataset.classes, f"{where}: the pictures have no labels: put each class in a folder of its own. {hint}")
+        require(dataset.classes, f"{where}: {NO_LABELS}. {hint}")
         found = _listed(dataset)
         require(
             len(dataset.classes) > 1,

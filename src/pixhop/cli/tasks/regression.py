@@ -11,7 +11,7 @@ import numpy as np
 from pixhop.arrays import Array, Pixels
 from pixhop.cli.tasks.base import Facts, Outcome, Task, Training
 from pixhop.cli.tasks.scoring import for_verification, unlearned
-from pixhop.data.dataset import Dataset, Problem, Split, counted
+from pixhop.data.dataset import NO_VALUES, Dataset, Problem, Split, counted
 from pixhop.data.splitting import Roles, roles
 from pixhop.errors import PixhopError, require
 from pixhop.inference import decisions
@@ -31,8 +31,7 @@ class Regress(Task):
         return load(*data, values=True)
 
     def roles(self, dataset: Dataset, where: str, options: Options) -> Roles:
-        advice = "list each one's path and value in a CSV file"
-        require(dataset.train.values is not None, f"{where}: the pictures have no values: {advice}")
+        require(dataset.train.values is not None, f"{where}: {NO_VALUES}")
         return roles(dataset, options.seed)
 
     def score(self, training: Training, trained: "Trained", seconds: float) -> Outcome:

@@ -9,9 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
+from pixhop.data.archives import is_archive
 from pixhop.data.decoding import PICTURE_NAME, is_picture
 from pixhop.data.readers.contents import split_within
-from pixhop.data.storage import File, Tree, is_archive, listed, reading
+from pixhop.data.storage import File, Tree, reading
+from pixhop.data.tree import listed
 from pixhop.errors import PixhopError, require
 
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # that Label Studio puts before a file's name

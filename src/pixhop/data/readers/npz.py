@@ -11,9 +11,10 @@ import numpy as np
 
 from pixhop.arrays import Array
 from pixhop.data import limits
+from pixhop.data.archives import checked_members
 from pixhop.data.dataset import Label
 from pixhop.data.readers.contents import Contents, RawSplit, Request, split_within, square_side, whole_numbers
-from pixhop.data.storage import File, checked_members, reading
+from pixhop.data.storage import File, reading
 from pixhop.errors import PixhopError, require
 
 _INPUTS = {"x", "images", "image", "imgs", "data", "pictures", "features", "inputs", "arr0"}

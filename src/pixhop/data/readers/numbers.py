@@ -10,11 +10,11 @@ from pixhop.arrays import Array
 from pixhop.data.dataset import Label, Problem
 from pixhop.data.readers.contents import MEASUREMENTS, Contents, RawSplit, Request, square_side
 from pixhop.data.readers.sheet import Row, label_column, label_in, plain
+from pixhop.data.values import THOUSANDS_COMMA
 from pixhop.errors import PixhopError, require
 
 _NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,]*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _THOUSANDS_POINT = re.compile(r"^[-+]?[1-9]\d{0,2}\.\d{3}$", re.MULTILINE)
 _PIXEL = re.compile(r"(pixel|pix|px)\d{1,9}|\d{1,9}x\d{1,9}")
 _ROW_NUMBERS = ("", "id", "index", "unnamed0")
@@ -123,7 +123,7 @@ def _parsed(
         except ValueError:
             values = np.array([_number(cell) for cell in picked])
             for cell in filter(_DECIMAL_COMMA.fullmatch, picked):
-                commas.setdefault(bool(_THOUSANDS.fullmatch(cell)), (line, cell))
+                commas.setdefault(bool(THOUSANDS_COMMA.fullmatch(cell)), (line, cell))
         if not np.isfinite(values).all():
             refuse(line, cells)
         if not point and "." in (text := "\n".join(picked)) and (match := _THOUSANDS_POINT.search(text)):

@@ -62,8 +62,10 @@ def _file(cell: Any, name: str, shard: File) -> File:
 
 
 def _label(value: Any, classes: list[Label], path: str, values: bool) -> Label:
+    if isinstance(value, float) and math.isnan(value):
+        return None
     if values and not classes and isinstance(value, int | float):
-        return None if math.isnan(value) else value
+        return value
     require(not isinstance(value, float) or value.is_integer(), f"{path}: {MEASUREMENTS}")
     if isinstance(value, float):
         value = int(value)

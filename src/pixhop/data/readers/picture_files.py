@@ -67,7 +67,8 @@ def _manifests(
             if not any(listing.labels) and _CAPTIONS.isdisjoint(headings):
                 listing = listing_of(file.path, sheet.rows(file), columns, request.label_column)
             classes = set(listing.labels) - {None}
-            if not classes or not (sure or 1 < len(classes) <= len(listing.labels) / 2):  # such as sizes or notes
+            plausible = 1 < len(classes) <= len(listing.labels) / 2 or (request.values and not folders)
+            if not classes or not (sure or plausible):  # such as sizes or notes
                 continue
             split = split_within(name.name) or next(filter(None, map(split_called, reversed(name.parts))), None)
             entries = entries_of(file, listing, finder(), split)
@@ -123,7 +124,7 @@ def _combined(
     # Numbers that stand for the folders one to one are given the folders' names.
     pairs = {(entry.label, folder_of[entry.file.path].label) for entry in listed if entry.file.path in folder_of}
     named = {number: name for number, name in pairs if str(number).isdecimal() and name}
-    if not len(pairs) == len(named) == len(set(named.values())) > 1:
+    if request.values or not len(pairs) == len(named) == len(set(named.values())) > 1:
         named = {}
     split_of = {path: entry.split for path, entry in folder_of.items()}
     entries = [
