@@ -25,7 +25,7 @@ def blank_frame(shape: tuple[int, ...], random: np.random.Generator) -> Pixels:
 def dead_leaves(shape: tuple[int, ...], random: np.random.Generator) -> Pixels:
     """Plain shapes of all sizes that hide each other, which have the statistics of photographs (Lee et al., 2001)."""
     (height, width, channels), count = shape, int(np.exp(random.uniform(0.7, 3.7)))
-    contrast, saturation = random.uniform(0.75, 2.5), random.uniform(0, 0.4)
+    contrast, saturation = random.uniform(0.3, 2), random.uniform(0, 0.5)
     colours = np.exp(random.normal(0, saturation, (count + 1, 3)) - contrast * random.random((count + 1, 1)))
     ground, *leaves = map(tuple, (colours / colours.max() * random.uniform(120, 255)).astype(int).tolist())
     radii = np.sqrt(height * width) * np.sort(np.exp(random.uniform(-3.2, -0.7, count)))[::-1]

@@ -36,7 +36,8 @@ _ROWS_AN_INPUT, _FEW_INPUTS = 5, 24  # with fewer rows, the Gaussian learns its 
 _FIXED_BYTES, _GRID_BYTES = 224, 28  # of its C, as export/heads/novelty.py counts them, with room for padding
 _SAMPLE_ROWS = 3000
 _COPIES = 1500  # rows more, which widen the Gaussian of a small set by what a camera may change
-_FALSE_ALARMS = 0.0025  # what the limit aims at. The estimate is rough, and 1% must hold on a few hundred pictures.
+_ACCIDENTS = 0.004  # of a set's pictures may be nearly blank without a plane giving way to them
+_FALSE_ALARMS = 0.0016  # what the limit aims at. The estimate is rough, and 1% must hold on a few hundred pictures.
 _STEPS = 4  # that the integers have for a standard deviation
 _LEAST_VARIANCE = 0.3  # of an input in any direction, or rounding the weights to bytes would drown that direction
 _SHRINKAGE = 0.05  # of the mean variance, with as many inputs as pictures
@@ -167,5 +168,5 @@ def _sparing(novelty: Novelty, own: Pixels, labels: Integers) -> Novelty:
     for at in range(len(novelty.weights), len(bias)):
         sums = novelty.sums(own)[:, at]
         common = np.quantile(sums, 0.99, weights=weights, method="inverted_cdf")
-        bias[at] -= max(common, np.quantile(np.unique(sums), 1 - _FALSE_ALARMS, method="higher"), 0)
+        bias[at] -= max(common, np.quantile(np.unique(sums), 1 - _ACCIDENTS, method="higher"), 0)
     return replace(novelty, bias=bias)

@@ -1,5 +1,6 @@
 """Planes between a novelty's inputs for real pictures and for made-up ones: blank frames, other scenes, lamps."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -36,18 +37,23 @@ class Plane(NamedTuple):
         return rows @ self.normal + self.offset
 
     def clear_of(self, own: Pixels, margin: float) -> "Plane":
-        """Moved by this margin or more, and past the set's own pictures. The fewer they are, the more room they get."""
+        """Moved by this margin or more, and past the set's own pictures. The fewer they are, the more room they get.
+
+        It should have been fitted to only half of them, so that the others show how near new pictures come.
+        """
         furthest = np.quantile(self(own), 1 - _FALSE_ALARMS, method="higher")
         return Plane(self.normal, self.offset - max(margin, furthest) - _ROOM / np.sqrt(len(own)))
 
 
 def made_up_planes(model: Model, novelty: Novelty, seen: Pixels, own: Pixels, seed: int) -> list[Plane]:
     """For blank frames, and for other scenes. Real ones lie nearer than those drawn, so that plane does too."""
-    random, planes = np.random.default_rng(seed), []
-    for draw in blank_frame, dead_leaves:
+    random = np.random.default_rng(seed)
+
+    def inputs(draw: Callable[..., Pixels]) -> Pixels:
         pixels = np.stack([draw(model.input_shape, random) for _ in range(_affordable(model))])
-        planes.append(_separating(seen, _inputs(novelty, _features(model, pixels))))
-    return [planes[0], planes[1].clear_of(own, _SCENE_MARGIN)]
+        return _inputs(novelty, _features(model, pixels))
+
+    return [_separating(seen, inputs(blank_frame)), _separating(own[::2], inputs(dead_leaves)).clear_of(own, _SCENE_MARGIN)]
 
 
 def sees_casts(model: Model) -> bool:
@@ -72,7 +78,7 @@ def cast_planes(model: Model, novelty: Novelty, own: Pixels, pictures: Split, se
         features = _features(model, (pixels * gains + 0.5).clip(0, 255).astype(np.uint8))
         inputs, wrong = _inputs(novelty, features), errors(features)
         if wrong.sum() > usual + 0.01 * len(labels):
-            plane = _separating(own[::2], inputs)  # the other half shows how near new pictures come
+            plane = _separating(own[::2], inputs)
             order = np.argsort(plane(inputs))
             last = order[np.searchsorted(wrong[order].cumsum(), _ALLOWED * usual)]
             planes.append(plane.clear_of(own, max(float(plane(inputs[last])), 0)))
