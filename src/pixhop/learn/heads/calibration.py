@@ -7,6 +7,7 @@ from pixhop.arrays import Array, Floats, Integers
 from pixhop.model.heads.classifier import softmax
 
 _LOG_BOUNDS = (-5.0, 9.0)
+_CHANCE = 0.12  # how far the factor's logarithm varies on a few hundred pictures
 
 
 def calibrated(scores: Array, labels: Integers, smoothed: bool = True) -> tuple[float, Array]:
@@ -25,17 +26,25 @@ def calibrated(scores: Array, labels: Integers, smoothed: bool = True) -> tuple[
     return float(np.exp(best.x)), losses(np.exp(best.x))
 
 
-def inverse_temperature(scores: Array, labels: Integers, typical: Floats, doubt: float) -> float:
+def inverse_temperature(
+    scores: Array, labels: Integers, typical: Floats, doubt: float, originals: Integers | slice = slice(None)
+) -> float:
     """That of least log loss, unless the `typical` scores would then leave less than `doubt` to the other classes.
 
     A few pictures that are all right call for an endless factor. Smoothing their labels would bound it too, but that
     charges most for a class far from the rest, and leaves two classes that are near each other unsure.
+
+    Rows other than the `originals` are distorted copies. They steady the factor from seed to seed, but may be harder
+    than real pictures, so they move it only a little.
     """
 
     def excess(log: float) -> float:
         return float(softmax(typical * np.float32(np.exp(log))).max(axis=1).mean(dtype=float) - 1 + doubt)
 
-    low, high = _LOG_BOUNDS[0], np.log(calibrated(scores, labels, smoothed=False)[0])
+    own, steadied = (
+        np.log(calibrated(scores[rows], labels[rows], smoothed=False)[0]) for rows in (originals, slice(None))
+    )
+    low, high = _LOG_BOUNDS[0], np.clip(steadied, own - _CHANCE, own + _CHANCE)
     if excess(high) > 0:
         high = low if excess(low) >= 0 else scipy.optimize.brentq(excess, low, high, xtol=1e-3)
     return float(np.exp(high))

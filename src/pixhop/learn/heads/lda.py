@@ -22,11 +22,11 @@ class Lda:
     single: bool = False  # factorise in float32, which is twice as fast, and exact enough under a large penalty
 
     def fit(self, train: Source, held: Source | None, classes: int, seed: int) -> tuple[Affine, Floats]:
-        """The map to the scores, and the held-out pictures' scores from before it learned from them too."""
+        """The map to the scores, and the held-out rows' scores from before it learned from them too."""
         sums = partial(NormalEquations.of, classes)
         equations = train.reduce(sums)
         affine = self._solved(equations)
-        scores = (held or train).originals().through(affine)
+        scores = (held or train.originals()).through(affine)
         return self._solved(equations + held.reduce(sums)) if held else affine, scores
 
     def _solved(self, equations: NormalEquations) -> Affine:

@@ -30,16 +30,21 @@ class LinearPlan:
         table = partial(_table, self)
         sources = (train.map(table), held and held.map(table)) if self.grids else (train, held)
         affine, scores = self.method.fit(*sources, len(classes), seed)
-        labels, sample = (held or train).originals().labels, train.sample(_SAMPLE_ROWS, seed)
+        scored, sample = held or train.originals(), train.sample(_SAMPLE_ROWS, seed)
+        labels, originals = scored.labels, np.unique(scored.ids, return_index=True)[1]
         # Laplace's rule: n right answers leave a chance of 1 / (n + 2) of a wrong one.
-        doubt = min(self.known_error, 1 / (2 + (len(labels) if held else 0)))
-        factor = inverse_temperature(scores, labels, affine(table(sample)), doubt)
+        doubt = min(self.known_error, 1 / (2 + (len(originals) if held else 0)))
+        factor = inverse_temperature(scores, labels, affine(table(sample)), doubt, originals)
         # What all classes share changes no answer, and would take up the range of the bytes.
         weights = self.weighed(affine.weights.T).T
         shared = Affine(weights=weights - weights.mean(axis=1, keepdims=True), bias=affine.bias - affine.bias.mean())
         rounded, scale = integer_affine(shared, sample.x.mean(axis=0))
         head = Linear(classes=classes, scores=rounded, scale=scale * factor)
-        return Fitted(head, loss=float(calibrated(scores, labels)[1].mean())) if held else Fitted(head)
+        return (
+            Fitted(head, loss=float(calibrated(scores[originals], labels[originals])[1].mean()))
+            if held
+            else Fitted(head)
+        )
 
     def weighed(self, rows: Array) -> Floats:
         """With each cell drawn toward the mean of its grid. The map is symmetric, so it serves weights too."""

@@ -29,7 +29,7 @@ class Logistic:
     steps: int = 6  # for each penalty
 
     def fit(self, train: Source, held: Source | None, classes: int, seed: int) -> tuple[Affine, Floats]:
-        """The map to the scores, and the held-out pictures' scores."""
+        """The map to the scores, and the held-out rows' scores."""
         sample = Source.of(train.sample(_WHITENING_ROWS, seed).x)  # gathered, as every batch costs a Gram matrix
         ridge = Ridge(sample.moments(), _WHITENING_PENALTY, damp=True, dtype=np.float32)
         point, least, validation = np.zeros((len(ridge.mean) + 1) * classes), np.inf, (held or train).originals()
@@ -37,12 +37,12 @@ class Logistic:
             objective = partial(_objective, train, ridge, self.penalty / _PENALTY_STEP**attempt)
             limits = {"maxiter": self.steps * (1 if attempt else 2)}
             point = scipy.optimize.minimize(objective, point, jac=True, method="L-BFGS-B", options=limits).x
-            scores = validation.through(affine := _affine(ridge, point))
-            loss = calibrated(scores, validation.labels)[1].mean()
+            affine = _affine(ridge, point)
+            loss = calibrated(validation.through(affine), validation.labels)[1].mean()
             if loss >= least:
                 break
-            least, best = loss, (affine, scores)
-        return best
+            least, best = loss, affine
+        return best, (held or validation).through(best)
 
 
 def _affine(ridge: Ridge, point: Array) -> Affine:

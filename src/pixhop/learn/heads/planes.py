@@ -8,7 +8,7 @@ import numpy as np
 import scipy.optimize
 
 from pixhop import threads
-from pixhop.arrays import Array, Floats, Pixels
+from pixhop.arrays import Array, Pixels
 from pixhop.data.dataset import Split
 from pixhop.learn.heads.made_up import blank_frame, dead_leaves
 from pixhop.model import extraction
@@ -21,10 +21,10 @@ from pixhop.sources.statistics import Moments, mahalanobis_map
 
 _PICTURES = 192  # that are made up for one plane
 _FEW_PICTURES = 48  # for a pretrained network, whose pictures are far more work
-_PENALTY = 0.003
+_PENALTY = 0.07  # with as many inputs as the set has pictures
 _CASTS = 0.12, 0.2  # logarithms of the gain of red and the loss of blue, around the 15% of a warm lamp
 # In margins of the support vector machine. Any nearer, a plane cuts off the set's own new pictures.
-_SCENE_MARGIN, _ROOM = -0.5, 5
+_SCENE_MARGIN, _ROOM = -0.4, 6
 _FALSE_ALARMS = 0.001
 _ALLOWED = 0.7  # of the usual errors; under 1, as the plane was fitted to the pictures that they are counted on
 
@@ -42,7 +42,7 @@ class Plane(NamedTuple):
         It should have been fitted to only half of them, so that the others show how near new pictures come.
         """
         furthest = np.quantile(self(own), 1 - _FALSE_ALARMS, method="higher")
-        return Plane(self.normal, self.offset - max(margin, furthest) - _ROOM / np.sqrt(len(own)))
+        return Plane(self.normal, self.offset - max(margin, furthest + _ROOM / np.sqrt(len(own))))
 
 
 def made_up_planes(model: Model, novelty: Novelty, seen: Pixels, own: Pixels, seed: int) -> list[Plane]:
@@ -53,7 +53,10 @@ def made_up_planes(model: Model, novelty: Novelty, seen: Pixels, own: Pixels, se
         pixels = np.stack([draw(model.input_shape, random) for _ in range(_affordable(model))])
         return _inputs(novelty, _features(model, pixels))
 
-    return [_separating(seen, inputs(blank_frame)), _separating(own[::2], inputs(dead_leaves)).clear_of(own, _SCENE_MARGIN)]
+    return [
+        _separating(seen, inputs(blank_frame)),
+        _separating(own[::2], inputs(dead_leaves)).clear_of(own, _SCENE_MARGIN),
+    ]
 
 
 def sees_casts(model: Model) -> bool:
@@ -69,9 +72,8 @@ def cast_planes(model: Model, novelty: Novelty, own: Pixels, pictures: Split, se
     pixels, labels = pictures.inputs.take(chosen).prepared(model.preparation), pictures.labels[chosen]
     casts = np.random.default_rng(seed).uniform(*_CASTS, (len(pixels), 1, 1, 1)) * [1, 0, -1]
 
-    def errors(features: Array) -> Floats:
-        """By the probabilities, which are less noisy than a count."""
-        return 1 - model.head(features)[np.arange(len(labels)), labels]
+    def errors(features: Array) -> Array:
+        return model.head(features).argmax(axis=1) != labels
 
     usual, planes = errors(_features(model, pixels)).sum(), []
     for gains in np.exp([casts, -casts]).astype(np.float32):
@@ -80,7 +82,7 @@ def cast_planes(model: Model, novelty: Novelty, own: Pixels, pictures: Split, se
         if wrong.sum() > usual + 0.01 * len(labels):
             plane = _separating(own[::2], inputs)
             order = np.argsort(plane(inputs))
-            last = order[np.searchsorted(wrong[order].cumsum(), _ALLOWED * usual)]
+            last = order[np.searchsorted(wrong[order].cumsum(), _ALLOWED * usual, side="right")]
             planes.append(plane.clear_of(own, max(float(plane(inputs[last])), 0)))
     return planes
 
@@ -105,10 +107,10 @@ def _separating(below: Pixels, above: Pixels) -> Plane:
     whiten = mahalanobis_map(Moments.of(rows).covariance, 1.0).astype(np.float32)
     signed = np.column_stack([rows @ whiten, np.ones(len(rows), np.float32)])
     signed[: len(below)] *= -1
-    shares = np.repeat(1 / np.array(counts, np.float32), counts)
+    shares, penalty = np.repeat(1 / np.array(counts, np.float32), counts), _PENALTY * len(mean) / len(below)
 
     def objective(point: Array) -> tuple[float, Array]:
-        short, decay = (1 - signed @ point.astype(np.float32)).clip(0), _PENALTY * np.r_[point[:-1], 0]
+        short, decay = (1 - signed @ point.astype(np.float32)).clip(0), penalty * np.r_[point[:-1], 0]
         return shares @ short**2 + decay @ point, 2 * (decay - (shares * short) @ signed)
 
     start = np.zeros(signed.shape[1])
