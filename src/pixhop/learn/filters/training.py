@@ -27,7 +27,7 @@ from pixhop.sources.source import Batch
 from pixhop.sources.statistics import Moments
 
 _WINDOWS = 4000  # enough for Saab
-_TASK = 32  # pictures; their gradients fit int32 at up to 4,000 positions each
+_TASK = 24  # pictures, which take about as long as moving the filters
 _ROOT_FLOOR = np.float32(0.1)  # keeps a filter that hardly fires from taking all the square root's gradient
 _DEVIATION = 8  # of weights in training whose products are summed in 16 bits, which then hold ten deviations of a sum
 _CLIPPED = 0.999  # the quantile of the responses that a frozen hop's bytes reach
