@@ -33,6 +33,7 @@ LARGEST = 127  # of a map's values
 LARGEST_SQUARE = (LARGEST + 1) ** 2 - 1  # whose root is LARGEST
 SHORT_WEIGHT = (1 << 15) // LARGEST  # weights of one sign that add up to this keep a sum within 16 bits
 LEAST_LEVEL = 16 * 8  # in sixteenths; a darker picture is mostly noise, and is not amplified further
+_ZERO, _ONE = np.intp(0), np.intp(1)  # Numba compiles a function anew for each plain literal that it is given
 _RUNS = (18, 8, 4, 1)  # longer ones gain no more, and shorter ones nothing
 
 
@@ -201,10 +202,10 @@ def convolve(
     (window, pad, fill, stride, pool, run), zero = geometry, splat(0)
     count, height, width, channels = maps.shape[0], maps.shape[1] + 2 * pad, maps.shape[2] + 2 * pad, maps.shape[3]
     if depthwise:
-        maps = padded(maps, 0, 0) if channels % LANES else maps
+        maps = padded(maps, _ZERO, _ZERO) if channels % LANES else maps
         channels, x = 4 * LANES, buffer(count * height * width * 4 * LANES)
         x[:] = fill
-        taps = word_taps(width, 1, window) * channels
+        taps = word_taps(width, _ONE, window) * channels
     else:
         x = (padded(maps, pad, fill) if pad or window * channels % 4 else maps).ravel()
         taps = word_taps(width, channels, window)
@@ -246,8 +247,8 @@ def convolve(
 def product(table: Pixels, weights: Array, bias: Array) -> Integers:
     """table @ weights + bias in int32, with the columns of whole vectors. `weights` are `packed`."""
     count, width = table.shape
-    x = padded(table.reshape(1, 1, count, width), 0, 0).ravel()
-    out, taps, last = np.empty((count + 3, len(bias)), np.int32), word_taps(1, width, 1), (count - 1) * width
+    x = padded(table.reshape(1, 1, count, width), _ZERO, _ZERO).ravel()
+    out, taps, last = np.empty((count + 3, len(bias)), np.int32), word_taps(_ONE, width, _ONE), (count - 1) * width
     for first in range(0, len(bias), LANES):
         for row in range(0, count, 4):
             p = row * width

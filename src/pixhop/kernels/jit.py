@@ -14,7 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and run without the GIL."""
-    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy")
+    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     if Path(function.__code__.co_filename).is_file():  # a frozen application has no source to hash
         dispatcher._cache = KernelCache(function)  # Numba has no public way to give a function another cache
     return cast(Function, dispatcher)

@@ -1,5 +1,7 @@
 """Thumbnails, and their single-linkage clustering in n log n time."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from pixhop.arrays import Array, Integers
@@ -8,12 +10,17 @@ from pixhop.kernels.jit import inlined, kernel
 CONTRAST = 256  # a thumbnail's standard deviation: fine steps, yet squared distances fit an int32
 
 
-@kernel
 def thumbnails(lines: Array, side: int) -> Array:
     """Grey int16 thumbnails of one brightness and contrast. `lines` is count x height x (width * channels)."""
     count, height, width = lines.shape
-    downs, acrosses = _triangles(height, side), _triangles(width, side)
     output = np.zeros((count, side * side), np.int16)
+    _fill_thumbnails(lines, _triangles(height, side), _triangles(width, side), output)
+    return output
+
+
+@kernel
+def _fill_thumbnails(lines: Array, downs: Array, acrosses: Array, output: Array) -> None:
+    (count, height, width), side = lines.shape, len(downs)
     rows, small = np.empty((side, width), np.float32), np.empty((side, side), np.float32)
     for picture in range(count):
         rows[:] = 0
@@ -27,13 +34,13 @@ def thumbnails(lines: Array, side: int) -> Array:
             for x in range(*_support(column, width, side)):
                 for row in range(side):
                     small[row, column] += acrosses[column, x] * rows[row, x]
-        values = small.reshape(-1)
-        mean, deviation = values.mean(), values.std()
-        if deviation > 1e-5 * abs(mean):  # below that, it is the rounding of a flat picture
-            scale = CONTRAST / deviation
-            for at in range(len(values)):
-                output[picture, at] = np.rint((values[at] - mean) * scale)
-    return output
+        mean = square = 0.0
+        for value in small.flat:
+            mean, square = mean + np.float64(value) / small.size, square + np.float64(value) * value / small.size
+        if square - mean * mean > 1e-10 * square:  # below that, it is the rounding of a flat picture
+            scale = CONTRAST / np.sqrt(square - mean * mean)
+            for at in range(small.size):
+                output[picture, at] = np.rint((small.flat[at] - mean) * scale)
 
 
 @kernel
@@ -145,14 +152,10 @@ def _support(cell: int, length: int, side: int) -> tuple[int, int]:
     return max(0, (2 * cell - 1) * length // (2 * side)), min(length, (2 * cell + 3) * length // (2 * side) + 1)
 
 
-@kernel
+@lru_cache(64)
 def _triangles(length: int, side: int) -> Array:
     """Each cell's weights. Overlapping triangles change less under a shift than boxes do."""
-    weights = np.zeros((side, length), np.float32)
-    for cell in range(side):
-        for at in range(*_support(cell, length, side)):
-            weights[cell, at] = max(1e-6, 1 - abs((at + 0.5) * side / length - cell - 0.5))
-        total = weights[cell].sum()
-        for at in range(length):
-            weights[cell, at] /= total
-    return weights
+    cells, places = np.arange(side)[:, None], np.arange(length)
+    starts, stops = np.transpose([_support(cell, length, side) for cell in range(side)])[..., None]
+    weights = (1 - abs((places + 0.5) * side / length - cells - 0.5)).clip(1e-6) * (starts <= places) * (places < stops)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)

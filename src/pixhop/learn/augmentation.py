@@ -52,9 +52,7 @@ class Distortion:
         chosen = {name: draws[name][:, 0] * (name in self.symmetries) > 0 for name in get_args(Symmetry)}
         matrices, tones = self._matrices(draws, chosen, size), self._tones(draws, batch.x)
         matrices *= np.divide(batch.x.shape[1:3], size)[:, None]
-        return warp(
-            np.require(batch.x, requirements=["C", "W"]), matrices.astype(np.float32), tones.astype(np.float32), *size
-        )
+        return warp(batch.x, matrices.astype(np.float32), tones.astype(np.float32), *size)
 
     def labels(self, key: int, labels: Integers, ids: Integers) -> Integers:
         """Those of the copies, which differ only where a turn moves the value."""

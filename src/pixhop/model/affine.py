@@ -63,6 +63,10 @@ class Affine(Weighted):
         table = np.ascontiguousarray(table, np.float32)
         return affine(table, self._columns, *self._packed, RECTIFIERS.index(self.rectifier))
 
+    def by_blas(self, table: Array) -> Floats:
+        """Without columns or rectifier, for fitting: it needs no compiling, but its rounding depends on the batch."""
+        return table.astype(np.float32, copy=False) @ self.real_weights + self.bias
+
     def cost(self, name: str) -> Cost:
         detail = f"{len(self.weights):,} inputs" + ("" if self.rectifier == "none" else f", {self.rectifier}")
         return Cost(name, detail, (self.outputs,), self.parameters, self.weights.size)

@@ -26,7 +26,7 @@ class Lda:
         sums = partial(NormalEquations.of, classes)
         equations = train.reduce(sums)
         affine = self._solved(equations)
-        scores = (held or train.originals()).through(affine)
+        scores = (held or train.originals()).through(affine.by_blas)
         return self._solved(equations + held.reduce(sums)) if held else affine, scores
 
     def _solved(self, equations: NormalEquations) -> Affine:

@@ -34,7 +34,7 @@ class LinearPlan:
         labels, originals = scored.labels, np.unique(scored.ids, return_index=True)[1]
         # Laplace's rule: n right answers leave a chance of 1 / (n + 2) of a wrong one.
         doubt = min(self.known_error, 1 / (2 + (len(originals) if held else 0)))
-        factor = inverse_temperature(scores, labels, affine(table(sample)), doubt, originals)
+        factor = inverse_temperature(scores, labels, affine.by_blas(table(sample)), doubt, originals)
         # What all classes share changes no answer, and would take up the range of the bytes.
         weights = self.weighed(affine.weights.T).T
         shared = Affine(weights=weights - weights.mean(axis=1, keepdims=True), bias=affine.bias - affine.bias.mean())

@@ -38,11 +38,11 @@ class Logistic:
             limits = {"maxiter": self.steps * (1 if attempt else 2)}
             point = scipy.optimize.minimize(objective, point, jac=True, method="L-BFGS-B", options=limits).x
             affine = _affine(ridge, point)
-            loss = calibrated(validation.through(affine), validation.labels)[1].mean()
+            loss = calibrated(validation.through(affine.by_blas), validation.labels)[1].mean()
             if loss >= least:
                 break
             least, best = loss, affine
-        return best, (held or validation).through(best)
+        return best, (held or validation).through(best.by_blas)
 
 
 def _affine(ridge: Ridge, point: Array) -> Affine:
@@ -71,7 +71,7 @@ class _LogLoss:
         loss, gradient = 0.0, np.zeros((len(affine.weights) + 1, affine.outputs), np.float32)
         for x, y, _ in map(batch.take, threads.spans(len(batch.y), _CHUNK_ROWS)):
             x, rows = x.astype(np.float32, copy=False), np.arange(len(y))
-            scores = affine(x)
+            scores = affine.by_blas(x)
             scores -= scores.max(axis=1, keepdims=True)
             errors = np.exp(scores)
             totals = errors.sum(axis=1)
