@@ -4,6 +4,8 @@ As in convolve.py, a convolution is a matrix product whose left side is read in 
 bytes at `x[corners[i] + taps[k]]`. Vectors are loaded and stored whole, so buffers have spare bytes at their ends.
 """
 
+from typing import cast
+
 import numpy as np
 
 from pixhop.arrays import Array, Integers, Pixels
@@ -33,7 +35,8 @@ LARGEST = 127  # of a map's values
 LARGEST_SQUARE = (LARGEST + 1) ** 2 - 1  # whose root is LARGEST
 SHORT_WEIGHT = (1 << 15) // LARGEST  # weights of one sign that add up to this keep a sum within 16 bits
 LEAST_LEVEL = 16 * 8  # in sixteenths; a darker picture is mostly noise, and is not amplified further
-_ZERO, _ONE = np.intp(0), np.intp(1)  # Numba compiles a function anew for each plain literal that it is given
+# Numba compiles a function anew for each plain literal that it is given.
+_ZERO, _ONE = cast(int, np.intp(0)), cast(int, np.intp(1))
 _RUNS = (18, 8, 4, 1)  # longer ones gain no more, and shorter ones nothing
 
 

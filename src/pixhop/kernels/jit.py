@@ -11,10 +11,12 @@ from pixhop.kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}  # a wrapper for C is only more to compile
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and run without the GIL."""
-    dispatcher: Any = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    dispatcher: Any = numba.njit(function, nogil=True, **_OPTIONS)
     if Path(function.__code__.co_filename).is_file():  # a frozen application has no source to hash
         dispatcher._cache = KernelCache(function)  # Numba has no public way to give a function another cache
     return cast(Function, dispatcher)
@@ -25,4 +27,4 @@ def inlined(function: Function) -> Function:
 
     Without Numba's runtime it counts no references to those that it is given, which would slow a hot loop.
     """
-    return cast(Function, register_jitable(forceinline=True, _nrt=False, error_model="numpy")(function))
+    return cast(Function, register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function))

@@ -142,7 +142,7 @@ def samples(count: int, error: float, preset: Preset) -> float:
     """That the last hop trains on. Large sets that are harder, by the probe's error, go on gaining for longer."""
     if count < FEW:
         return preset.effort**0.5 * min(preset.passes * count, 24_000)
-    return preset.effort * max(180_000 * min(error, 0.45), 32_000)
+    return preset.effort * max(180_000 * min(error, 0.45), 40_000)
 
 
 def first_penalty(count: int, classes: int, error: float) -> float:
