@@ -39,22 +39,25 @@ def architectures(**changes):
 
 def few(*patch):
     """A choice that only small sets meet."""
-    return "few", patch
+    return "few", [patch]
 
 
 def many(*patch):
-    return "many", patch
+    return "many", [patch]
 
 
 def all_sets(*patch):
-    return "all", patch
+    return "all", [patch]
 
 
 VARIANTS = {
-    "the default": ("all", None),
+    "the default": ("all", []),
     "32 pixels and not 64": few(*preset(side=32)),
     "no distorted copies": few(*preset(copies=0)),
     "copies bent at the working size": few(settings, "ENLARGEMENT", 1e9),
+    "no copies that are brighter or tinted": few(
+        settings, "DISTORTION", replace(settings.DISTORTION, exposure=0, cast=0)
+    ),
     "no symmetries": all_sets(probe, "_is_safe", lambda *_: False),
     "no choice of light or grey": few(probe, "_best_light", lambda trials, _: trials["plain"]),
     "no features from the first hop": few(*architectures(cells=(0, 2, 2))),
@@ -67,7 +70,11 @@ VARIANTS = {
     "the architectures for few and many swapped": all_sets(*preset(few=DEFAULT.many, many=DEFAULT.few)),
     "logistic regression in the place of LDA": few(settings, "FEW_FOR_LOGISTIC", 0),
     "LDA in the place of logistic regression": many(settings, "FEW_FOR_LOGISTIC", 10**9),
-    "one learning rate for any length": many(settings, "learning_rates", lambda _: (0.17, 0.125)),
+    "four times the steps": ("many", [preset(effort=4)]),
+    "those at the learning rate of a short training": (
+        "many",
+        [preset(effort=4), (settings, "learning_rates", lambda _: (0.17, 0.125))],
+    ),
 }
 
 
@@ -82,9 +89,9 @@ def parts(spec):
     )
 
 
-def run(classes, training, validation, patch, options):
+def run(classes, training, validation, patches, options):
     with ExitStack() as patched:
-        if patch:
+        for patch in patches:
             patched.enter_context(mock.patch.object(*patch))
         start = time.process_time()
         model = train(training, classes, options).model
@@ -101,13 +108,13 @@ def main():
     rows = {variant: [variant] for variant in VARIANTS}
     for spec in asked.sets:
         data = parts(spec)
-        for variant, (applies, patch) in VARIANTS.items():
+        for variant, (applies, patches) in VARIANTS.items():
             path = asked.work / f"{Path(spec).name.replace(':', '-')}-{variant}.json"
             if applies not in ("all", "few" if len(data[1]) < settings.FEW else "many"):
                 rows[variant].append("")
                 continue
             if not path.exists():
-                write_text(path, json.dumps(run(*data, patch, Options())))
+                write_text(path, json.dumps(run(*data, patches, Options())))
             rows[variant].append("{accuracy:.1f}, {loss:.3f}, {seconds:.0f}".format(**json.loads(path.read_text())))
     header = ["variant", *(Path(spec).name for spec in asked.sets)]
     print_table("Accuracy in percent, log loss, and CPU seconds", header, list(rows.values()))
