@@ -8,6 +8,9 @@ starts, and ours after.
 """
 
 import argparse
+import csv
+import json
+import subprocess
 import sys
 import tempfile
 import time
@@ -18,15 +21,13 @@ import numpy as np
 from remembered import print_table
 
 from pixhop import PixHopClassifier, inference
-from pixhop.cluster.clustering import cluster
 from pixhop.data.loading import load_dataset
-from pixhop.label.labelling import Atlas
 from pixhop.learn.filters import mobilenet
 from pixhop.learn.filters.pretrained import pretrained_stages
 from pixhop.learn.pipeline import train
 from pixhop.model import extraction
 from pixhop.options import Options
-from pixhop.reduce.agreement import agreement
+from pixhop.spreadsheet import write_csv
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from toolchains import add_to_selftest, exported, on_cortex
@@ -103,17 +104,33 @@ def chip(data):
     return {"side": model.input_shape[0], "cut": model.settings.get("cut"), "accuracy": accuracy(model, data), **costs}
 
 
+def command(*arguments):
+    """What `pixhop` prints with --json."""
+    line = [sys.executable, "-m", "pixhop", *map(str, arguments), "--json"]
+    return json.loads(subprocess.run(line, capture_output=True, check=True).stdout)
+
+
+def labelled(folder, seed):
+    """The share of the pictures that come out right, if the 100 that it asks about get their folders' names."""
+
+    def rows(path):
+        return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
+
+    with tempfile.TemporaryDirectory() as work:
+        names = Path(command("label", folder, "-o", work, "--pretrained", "--seed", seed)["names"])
+        write_csv(names, [("path", "label"), *((row["path"], Path(row["path"]).parent.name) for row in rows(names))])
+        manifest = rows(Path(command("label", "--apply", work)["manifest"]))
+    return [row["label"] == Path(row["path"]).parent.name for row in manifest]
+
+
 def unlabelled(data):
-    """Clustering, and spreading 100 names, for three seeds."""
-    pictures, labels, scores = data.train.inputs, data.train.labels, []
-    for seed in range(RUNS):
-        clusters = cluster(pictures, len(data.classes), "spectral", seed, pretrained=True).clusters
-        atlas = Atlas.of(pictures, 100, seed, pretrained=True)
-        rows = atlas.worth_naming()
-        scores.append((agreement(labels, clusters)["nmi"], atlas.spread(rows, labels[rows]).labels == labels))
+    """The commands `cluster` and `label`, for three seeds."""
+    folder, seeds = Path(data.train.inputs.names[0]).parents[1], range(RUNS)
+    runs = [command("cluster", folder, "-k", len(data.classes), "--pretrained", "--seed", seed) for seed in seeds]
     return {
-        name: " ".join(map(percent, each))
-        for name, each in zip(("NMI", "labelled"), zip(*scores, strict=True), strict=True)
+        "NMI": " ".join(percent(run["nmi"]) for run in runs),
+        "seconds": f"{np.median([run['seconds'] for run in runs]):.1f}",
+        "labelled": " ".join(percent(labelled(folder, seed)) for seed in seeds),
     }
 
 
