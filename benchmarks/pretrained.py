@@ -62,12 +62,14 @@ def race(data):
 
     side, labels = PEER_SIDES[data.name], data.train.labels
     pixels, unseen = prepared(data.train, side), prepared(data.test, side)
-    contenders = PixHopClassifier(pretrained=True, size=side), Peer()
+    contenders = *(PixHopClassifier(pretrained=True, size=side, unknown=each) for each in (True, False)), Peer()
     for each in contenders:
         each.fit(pixels[::16].copy(), labels[::16].copy())  # loads the kernels
-    ours, peers = np.median([[timed(each.fit, pixels, labels)[1] for each in contenders] for _ in range(RUNS)], axis=0)
-    own, peer = (percent(each.predict(unseen) == data.test.labels) for each in contenders)
+    runs = [[timed(each.fit, pixels, labels)[1] for each in contenders] for _ in range(RUNS)]
+    ours, plain, peers = np.median(runs, axis=0)
+    own, peer = (percent(each.predict(unseen) == data.test.labels) for each in contenders[::2])
     times = {"seconds": f"{ours:.2f}", "peer's seconds": f"{peers:.2f}", "ratio": f"{ours / peers:.2f}"}
+    times["ratio without unknown"] = f"{plain / peers:.2f}"
     return {"side": side, "accuracy": own, "peer's accuracy": peer, **times}
 
 

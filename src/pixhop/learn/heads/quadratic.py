@@ -169,8 +169,8 @@ def _solved(kernel: Floats, targets: Floats, count: int, penalty: float) -> _Sol
     final = scores(len(targets))
     return _Solution(
         Affine(weights=dual @ final.weights, bias=final.bias + dual.sum(axis=0) @ final.weights),
-        final(targets - penalty * dual),
-        scores(count)(factor[:count, count:].T @ whitened[:count]),
+        final.by_blas(targets - penalty * dual),
+        scores(count).by_blas(factor[:count, count:].T @ whitened[:count]),
     )
 
 
