@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,8 +13,11 @@ from pixhop import PixHopClassifier, PixhopError
 from pixhop.data.dataset import split_of
 from pixhop.data.given import as_pictures
 from pixhop.export.footprint import footprint
-from pixhop.learn.presets import settings
+from pixhop.learn.presets import search, settings
+from pixhop.learn.presets.budget import Budget
 from pixhop.learn.presets.presets import preset_recipe
+from pixhop.learn.presets.profile import Profile
+from pixhop.model.preparation import Preparation
 from pixhop.options import Options
 
 
@@ -137,3 +141,13 @@ def test_a_set_too_large_for_copies_still_learns_rotation_and_claims_nothing_els
     x, y = signs(["bar", "post", "square"], 20, noise=15)
     recipe = preset_recipe(Options(preset="fast", vary=vary), split_of(as_pictures(x), y), (0, 1, 2))
     assert (recipe.copies, recipe.findings["ignores"]) == (copies, ignores)
+
+
+@pytest.mark.parametrize(("flash", "instructions", "padded"), [(64 << 10, 1e6, False), (12 << 10, 4e6, True)])
+def test_a_large_sets_maps_keep_their_borders_only_where_flash_runs_out_first(flash, instructions, padded, monkeypatch):
+    monkeypatch.setattr(search, "_trial", lambda *_: np.zeros(2))  # a draw
+    usual = search.Design(Preparation(height=28, width=28, channels=1), settings.PRESETS["tiny"].many)
+    options, profile = Options(size=(28, 28)), Profile(channels=1, symmetries=("mirror",))
+    sample = SimpleNamespace(labels=np.arange(20) % 2)
+    budget = Budget(flash=flash, instructions=instructions)
+    assert search.best_design(budget, usual, options, profile, sample, (0, 1)).architecture.padded == padded

@@ -7,7 +7,6 @@ from pixhop.learn.presets.geometry import first_stride, grid
 from pixhop.learn.presets.settings import Architecture
 
 _POOLED = 2  # hops; a third halving leaves too little of where things are
-_LEAST_UNPADDED = 7  # maps that are smaller have no border to spare
 
 
 def layers(architecture: Architecture, shape: Shape, samples: float) -> tuple[Layer, ...]:
@@ -26,7 +25,7 @@ def layers(architecture: Architecture, shape: Shape, samples: float) -> tuple[La
         stride = 1 if depth else first_stride(height, width)
         overlap = 1 if depth else architecture.overlap
         window = stride + 2 * overlap
-        pad = overlap * (not depth or architecture.padded or min(height, width) < _LEAST_UNPADDED)
+        pad = overlap * (not depth or architecture.padded or min(height, width) < architecture.least_unpadded)
         height, width = ((side + 2 * pad - window) // stride + 1 for side in (height, width))
         head_cells = grid(height, width, head_side)
         pool = 2 if depth < _POOLED and min(height, width) >= 2 else 1

@@ -3,6 +3,7 @@
 Each plausible size and depth gets the widths that fill the budget, and a short real training decides among them.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -57,6 +58,10 @@ def best_design(
         for preparation, widest in candidates
         if (architecture := grown(budget, widest, partial(size_of, preparation)))
     ]
+    if not usual.architecture.padded and budget.instructions < math.inf:
+        # Where flash is full even with the maps' borders, dropping them would only leave instructions unspent.
+        full = settings.FULL_FLASH * budget.flash
+        designs.sort(key=lambda each: not (each.architecture.padded and size_of(*each).flash_bytes >= full))
     held = held_out(sample.labels, None, settings.TRIAL_HELD_SHARE, options.seed)
     if len(designs) == 1 or not held.any():
         return designs[0]

@@ -15,6 +15,7 @@ HARD = 0.15  # the probe's error from which a set counts as hard: clothes do, an
 PROBE_PICTURES = 1200  # enough to see two of a few dozen classes merge
 
 TINY_FLASH = 64 << 10
+FULL_FLASH = 0.8  # of its limit; a padded design that takes less ran out of instructions first
 BUDGET_SIDES = (
     16,
     32,
@@ -43,6 +44,7 @@ class Architecture:
     cells: tuple[int, ...]  # the side of each one's grid of features; 0 for none
     head_cells: tuple[int, ...]  # the side of the grid that each one's auxiliary head sees
     padded: bool = True  # keep the border of the maps after the first hop, for half a point and twice the work
+    least_unpadded: int = 7  # maps that are smaller keep their border all the same
     overlap: int = 1  # pixels by which the first hop's window passes its stride on each side
 
 
@@ -52,6 +54,7 @@ class Preset:
     many: Architecture  # finer grids, which many pictures can fill
     side: int = 64  # of the working size, at the most; it costs little, as the first hop then takes a stride
     effort: float = 1  # times the default's samples; few pictures get only its square root
+    many_effort: float = 1  # a further factor, for many pictures alone
     passes: int = 20  # over each of very few pictures, at an effort of one
     rows: int = 15_000  # distorted copies fill the training set up to this
     copies: int = 15  # but no picture gets more than these
@@ -64,7 +67,6 @@ _DEFAULT = Preset(
     few=Architecture(filters=(96, 128, 256), projected=(24, 48), cells=(1, 2, 2), head_cells=_COARSE),
     many=Architecture(filters=(64, 128, 256), projected=(16, 32), cells=(0, 3, 2), head_cells=_FINE, padded=False),
 )
-_WIDEST_TINY = Architecture(filters=(96, 192, 512), projected=(32, 64), cells=(1, 3, 3), head_cells=_FINE)
 
 PRESETS = {
     "default": _DEFAULT,
@@ -87,10 +89,12 @@ PRESETS = {
     ),
     "tiny": replace(
         _DEFAULT,
-        few=replace(_WIDEST_TINY, head_cells=_COARSE),
-        many=_WIDEST_TINY,
+        few=Architecture(filters=(96, 192, 512), projected=(32, 64), cells=(1, 3, 3), head_cells=_COARSE),
+        # Instructions buy more as filters of the last hop than as those of the first, or as the maps' borders.
+        many=replace(_DEFAULT.many, filters=(48, 160, 512), projected=(24, 64), least_unpadded=6),
         side=32,
         effort=2.5,
+        many_effort=2.8,  # a small model is far from knowing a large set by heart
         rows=120_000,
         copies=23,
         steps=8,
@@ -135,14 +139,14 @@ def learning_rates(steps: int) -> tuple[float, float]:
 
 def tiny_instructions(flash: float) -> float:
     """The limit of `tiny` where the user sets none. Chips with more than 64 KiB of flash are much faster too."""
-    return 58 * flash + 80 * max(flash - (64 << 10), 0)
+    return 58 * flash + 40 * max(flash - (64 << 10), 0)
 
 
 def samples(count: int, error: float, preset: Preset) -> float:
     """That the last hop trains on. Large sets that are harder, by the probe's error, go on gaining for longer."""
     if count < FEW:
         return preset.effort**0.5 * min(preset.passes * count, 24_000)
-    return preset.effort * max(180_000 * min(error, 0.45), 40_000)
+    return preset.effort * preset.many_effort * max(180_000 * min(error, 0.45), 40_000)
 
 
 def first_penalty(count: int, classes: int, error: float) -> float:
