@@ -116,11 +116,11 @@ def test_sums_in_16_bits_hold_at_their_limit(flags, tmp_path, monkeypatch):
             weights=np.ones((1, 1, inputs, 16), np.int8), bias=np.full(16, 100, np.int32), shifts=np.zeros(16, np.uint8)
         )
 
-    tried = hop(24, 7), hop(152, 8, pool=2), hop(12, 16), hop(136, 17), hop(8, 32), hop(16, 33)
+    tried = hop(24, 7), hop(152, 8, pool=2), hop(12, 16), hop(132, 17), hop(7, 32), hop(20, 33, pool=2)
     assert [longest_run(each.weights) for each in tried] == [18, 8, 8, 4, 4, 1]
     hops = [bright(1), *(stage for each in tried for stage in (each, bright(each.outputs)))][:-1]
-    model = integers._classifier((6, 4, 1), (Normaliser(ignores="nothing", gain=255), *hops), 3)
-    pixels = np.concatenate([pictures(model, 4), np.full((1, 6, 4, 1), 255, np.uint8)])
+    model = integers._classifier((9, 8, 1), (Normaliser(ignores="nothing", gain=255), *hops), 3)
+    pixels = np.concatenate([pictures(model, 4), np.full((1, 9, 8, 1), 255, np.uint8)])
     expected = naive_features(model.stages, pixels) @ model.head.scores.weights + model.head.scores.bias
     with c_runner(model, exported(model, tmp_path), "model") as run:
         assert (run(pixels).answers["scores"] == expected).all()

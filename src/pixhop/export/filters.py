@@ -1,4 +1,4 @@
-"""Tables of integer filters, as runtime/multiply.h reads them."""
+"""Tables of integer weights, as the runtime reads them."""
 
 import numpy as np
 
@@ -7,12 +7,16 @@ from pixhop.export.pieces import rounded_up
 from pixhop.kernels.integer import longest_run
 
 
+def in_words(rows: Array) -> Array:
+    """Rows of int8, four to a word, as an ESP8266 can read only whole words from its flash."""
+    filled = np.zeros((len(rows), rounded_up(rows.shape[1], 4)), np.int8)
+    filled[:, : rows.shape[1]] = rows
+    return filled.view("<i4")
+
+
 def filter_words(weights: Array, bias: Array) -> Array:
-    """From filters x taps. A row is a filter's bias, and then its weights, four to a word."""
-    filters = np.zeros((len(bias), 4 + rounded_up(weights.shape[1], 4)), np.int8)
-    filters[:, :4] = bias[:, None].astype("<i4").view(np.int8)
-    filters[:, 4 : 4 + weights.shape[1]] = weights
-    return filters.view("<i4")
+    """From filters x taps. A row is a filter's bias, and then its weights."""
+    return np.column_stack([bias.astype(np.int32), in_words(weights)])
 
 
 def interleaved(words: Array) -> Array:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pixhop.arrays import Array
+from pixhop.export.filters import in_words
 from pixhop.export.graph import Graph
 from pixhop.export.heads.base import Answers, Interface
 from pixhop.export.heads.classifier import ClassifierExporter
@@ -55,7 +56,7 @@ class LinearExporter(ClassifierExporter[Linear]):
 
 
 def affine_tables(affine: IntegerAffine, name: str) -> dict[str, Table]:
-    return {f"{name}_weights": affine.weights.T, f"{name}_bias": affine.bias}
+    return {f"{name}_weights": in_words(affine.weights.T), f"{name}_bias": affine.bias}
 
 
 def affine_statement(affine: IntegerAffine, name: str, given: str, made: str) -> str:

@@ -6,7 +6,7 @@
 #include <immintrin.h>
 #include <string.h>
 
-/* Left to itself, GCC loads the weights anew for each window and copies each sum on every turn, for a fifth more time. */
+/* Left to itself, GCC loads the weights anew for each window and copies each sum on every turn. */
 #if defined(__GNUC__) && !defined(__clang__)
 #define KEEP(values) __asm__("" : "+x"(values))
 #define ADD_16(sum, more) __asm__("vpaddw {%1, %0, %0|%0, %0, %1}" : "+x"(sum) : "x"(more))
@@ -87,17 +87,25 @@ static MODEL_APART void multiply(const uint32_t *tile, int groups, const int32_t
     }
 }
 
-static MODEL_INLINED void store_clipped(uint8_t *out, __m256i values)
+/* Stores eight values, or four where only so many are `left`. */
+static MODEL_INLINED void store_clipped(uint8_t *out, __m256i values, int left)
 {
     const __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128(values), _mm256_extracti128_si256(values, 1));
-    _mm_storel_epi64((__m128i *)(void *)out, _mm_packs_epi16(halves, halves));
+    const __m128i bytes = _mm_packs_epi16(halves, halves);
+    if (left > 4)
+        memcpy(out, &bytes, 8);
+    else
+        memcpy(out, &bytes, 4);
 }
 
 /* What finish() and finish_pooled() do for one eight, except that the latter's square is left for later. */
-static MODEL_INLINED void finish_eight(__m256i *sums, const uint8_t *shifts, uint8_t *const *out, int channel,
+static MODEL_INLINED void finish_eight(__m256i *sums, const uint8_t *shifts, uint8_t *const *out, int channel, int left,
                                        int pooled, __m256i *square)
 {
-    const __m256i shift = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(const void *)shifts));
+    int32_t low, high;
+    memcpy(&low, shifts, 4);
+    memcpy(&high, left > 4 ? shifts + 4 : shifts, 4);
+    const __m256i shift = _mm256_cvtepu8_epi32(_mm_setr_epi32(low, high, 0, 0));
     MODEL_UNROLLED for (int window = 0; window < 4; window++)
         sums[window] = _mm256_max_epi32(sums[window], _mm256_setzero_si256());
     if (pooled) {
@@ -105,35 +113,37 @@ static MODEL_INLINED void finish_eight(__m256i *sums, const uint8_t *shifts, uin
         *square = _mm256_srav_epi32(total, shift);
     } else {
         MODEL_UNROLLED for (int window = 0; window < 4; window++)
-            store_clipped(out[window] + channel, _mm256_srav_epi32(sums[window], shift));
+            store_clipped(out[window] + channel, _mm256_srav_epi32(sums[window], shift), left);
     }
 }
 
-/* One pass over a tile, for whole eights of filters, whose sums stay in registers until they are finished. Roots are
-   taken some eights at a time, as the next products would otherwise wait for each. */
+/* One pass over a tile, for a multiple of four filters, whose sums stay in registers until they are finished. Roots are
+   taken for many filters at a time, as the next products would otherwise wait for each. */
 static MODEL_INLINED void convolve_eights(const model_layer *layer, const uint8_t *const *windows,
                                           const model_index *offsets, int run, uint8_t *const *out, int channel,
-                                          int eights)
+                                          int left)
 {
     const uint8_t *const in[4] = {windows[0], windows[1], windows[2], windows[3]}, *shifts = layer->shifts;
     const int groups = ((int)layer->taps + 3) / 4, pooled = layer->pooled;
     const int32_t *filters = layer->filters;
     __m256i sums[8], squares[16];
-    for (int count; (count = model_least(eights, 16)) > 0; eights -= count, channel += 8 * count) {
+    for (; left > 0; left -= 128, channel += 128) {
+        const int count = model_least(left, 128);
+        __m256i *square = squares;
         int at = 0;
-        for (; at + 1 < count; at += 2, shifts += 16, filters += 16 * (1 + groups)) {
+        for (; count - at > 8; at += 16, shifts += 16, filters += 16 * (1 + groups)) {
             sum_eights(in, offsets, groups, filters, run, sums, 8);
-            finish_eight(sums, shifts, out, channel + 8 * at, pooled, squares + at);
-            finish_eight(sums + 4, shifts + 8, out, channel + 8 * at + 8, pooled, squares + at + 1);
+            finish_eight(sums, shifts, out, channel + at, 8, pooled, square++);
+            finish_eight(sums + 4, shifts + 8, out, channel + at + 8, count - at - 8, pooled, square++);
         }
         if (at < count) {
             sum_eights(in, offsets, groups, filters, run, sums, 4);
-            finish_eight(sums, shifts, out, channel + 8 * at, pooled, squares + at);
+            finish_eight(sums, shifts, out, channel + at, count - at, pooled, square);
         }
-        for (at = 0; pooled && at < count; at++) {
+        for (at = 0, square = squares; pooled && at < count; at += 8) {
             /* Adding a half keeps it right where -ffast-math makes the root approximate. */
-            const __m256 square = _mm256_add_ps(_mm256_cvtepi32_ps(squares[at]), _mm256_set1_ps(0.5f));
-            store_clipped(out[0] + channel + 8 * at, _mm256_cvttps_epi32(_mm256_sqrt_ps(square)));
+            const __m256 root = _mm256_sqrt_ps(_mm256_add_ps(_mm256_cvtepi32_ps(*square++), _mm256_set1_ps(0.5f)));
+            store_clipped(out[0] + channel + at, _mm256_cvttps_epi32(root), count - at);
         }
     }
 }

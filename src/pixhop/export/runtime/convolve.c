@@ -87,21 +87,21 @@ static MODEL_APART void finish_pooled(const int32_t *sums, const uint8_t *shifts
 
 #if MODEL_AVX2
 /* The usual hop. Each call of convolve_eights() is compiled for its own case. */
-static MODEL_APART void run_eights(const model_layer *layer, const places *at, int groups, int eights, uint32_t *tile)
+static MODEL_APART void run_eights(const model_layer *layer, const places *at, int groups, int filters, uint32_t *tile)
 {
     const uint8_t *taps = (const uint8_t *)tile, *const gathered[4] = {taps, taps + 4, taps + 8, taps + 12};
     const int run = *layer->filters & 63;
     if (!layer->in_words) {
         gather_bytes(at, layer->offsets, groups, tile);
-        convolve_eights(layer, gathered, NULL, 1, at->out, 0, eights);
+        convolve_eights(layer, gathered, NULL, 1, at->out, 0, filters);
         return;
     }
     for (int pass = 0; pass < layer->passes; pass++) {
         const model_index *offsets = layer->offsets + pass * groups;
         if (run == 1)
-            convolve_eights(layer, at->in, offsets, 1, at->out, 8 * pass * eights, eights);
+            convolve_eights(layer, at->in, offsets, 1, at->out, pass * filters, filters);
         else
-            convolve_eights(layer, at->in, offsets, run, at->out, 8 * pass * eights, eights);
+            convolve_eights(layer, at->in, offsets, run, at->out, pass * filters, filters);
     }
 }
 #endif
@@ -113,8 +113,8 @@ static void run_tile(const model_layer *layer, const places *at, model_work *wor
     uint32_t *tile = work->scratch.layers.tile;
     int32_t *sums = work->scratch.layers.sums;
 #if MODEL_AVX2
-    if (filters % 8 == 0 && !depthwise && !layer->skip) {
-        run_eights(layer, at, groups, filters / 8, tile);
+    if (filters % 4 == 0 && !depthwise && !layer->skip) {
+        run_eights(layer, at, groups, filters, tile);
         return;
     }
 #endif

@@ -1,15 +1,15 @@
 /* The linear head, in integers. */
 #include "model_stages.h"
 
-void model_run_linear(const int8_t *weights, const int32_t *bias, const uint8_t *in, int inputs, int32_t *out,
+void model_run_linear(const int32_t *weights, const int32_t *bias, const uint8_t *in, int inputs, int32_t *out,
                       int outputs)
 {
-    for (int output = 0; output < outputs; output++, weights += inputs) {
+    for (int output = 0; output < outputs; output++, weights += (inputs + 3) >> 2) {
         int32_t sum = bias[output];
         int at = inputs;
         do {
             at--;
-            sum += in[at] * weights[at];
+            sum += in[at] * MODEL_WEIGHT(weights, at);
         } while (at);
         out[output] = sum;
     }

@@ -163,12 +163,13 @@ void model_take_row(int y, const uint8_t *row, model_work *work);
 void model_measure_row(const model_mixture *mixture, int y, const uint8_t *row, model_work *work);
 /* Fills the score and its place, and returns the verdict. */
 int model_find_worst(const model_detector *detector, model_work *work);
-void model_run_linear(const int8_t *weights, const int32_t *bias, const uint8_t *in, int inputs, int32_t *out,
+/* Each output's weights are bytes that fill whole words. */
+void model_run_linear(const int32_t *weights, const int32_t *bias, const uint8_t *in, int inputs, int32_t *out,
                       int outputs);
 void model_narrow(const int32_t *sums, const uint8_t *shifts, uint8_t *out, int count);
 /* Adds each class's form of the `count` inputs to its score. It overwrites `count` sums. */
-void model_add_forms(const int8_t *weights, const int32_t *bias, int shift, const uint8_t *in, int count, int32_t *sums,
-                     int32_t *scores, int classes);
+void model_add_forms(const int32_t *weights, const int32_t *bias, int shift, const uint8_t *in, int count,
+                     int32_t *sums, int32_t *scores, int classes);
 /* Returns the first class with the highest score. */
 int model_decide(const int32_t *scores, int count, float scale, float *probabilities);
 /* Each makes `count` inputs for model_distance, from channels that are `step` apart. */

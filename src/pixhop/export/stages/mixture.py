@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pixhop.errors import require
-from pixhop.export.filters import filter_words
+from pixhop.export.filters import filter_words, in_words
 from pixhop.export.graph import Graph
 from pixhop.export.pieces import Field, Piece, Place, Table, braced, instructions
 from pixhop.export.stages.integer_hop import CHUNK, TILE, root
@@ -27,7 +27,7 @@ def in_c(stages: Sequence[Mixture], place: Place) -> Piece:
     (count, width), triangle = stage.centres.values.shape, stage.whiteners.shape[1]
     tables: dict[str, Table] = {
         "mixture_centres": filter_words(stage.centres.values, stage.centres.bias),
-        "mixture_whiteners": np.pad(stage.whiteners, [(0, 0), (0, -triangle % 4)]).view("<i4"),
+        "mixture_whiteners": in_words(stage.whiteners),
         "mixture_shifts": stage.shifts,
         "mixture_coordinates": coordinates(max(rows, columns), 1, stage.span)[:, 0, 0],
     }
