@@ -22,7 +22,7 @@ from pixhop.model.heads.regressor import BIN_STEPS, differences, peak
 
 SETS = {"dial": (10, True), "meter": (10, True), "level": (100, False), "heap": (40, False)}  # span, and whether round
 TRAIN, TEST = 1400, 1000
-TRAIN_SEED, TEST_SEED = 2, 3  # the settings were chosen on pictures of seed 1
+TRAIN_SEED, TEST_SEED = 2, 3  # the settings were chosen on pictures of seeds 1 and 4
 BINS = Bins(24, 1, margin=3)
 
 
@@ -31,7 +31,7 @@ def drawn(name, count, seed):
 
 
 def as_labelled(name, values):
-    """A meter's labels are read to a tenth, and one in four is off by a tenth."""
+    """A meter's labels are read to a tenth, and one in three is off by a tenth."""
     noisy = values + np.random.default_rng(0).normal(0, 0.04, len(values))
     return noisy.round(1) % 10 if name == "meter" else values
 

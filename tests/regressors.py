@@ -7,8 +7,13 @@ import numpy as np
 from integers import integer_model
 from kinds import pictures
 
+from pixhop.data.dataset import split_of
+from pixhop.data.given import as_pictures
+from pixhop.learn.bins import Scale
+from pixhop.learn.presets.regression import regression_recipe
 from pixhop.model.heads.linear import IntegerAffine
 from pixhop.model.heads.regressor import Regressor
+from pixhop.options import Options
 
 _HEADS = {
     "dial": (12, {"reach": 3, "bounds": (0, 3071), "origin": 0.0, "step": 10 / 3072, "period": 10.0}),
@@ -24,6 +29,11 @@ def regressor_of(kind):
     weights = np.random.default_rng(0).integers(-127, 128, (model.n_features, bins)).astype(np.int8)
     bias = -model.features(pictures(model, 30, seed=0)).mean(axis=0) @ weights
     return replace(model, head=Regressor(scores=IntegerAffine(weights=weights, bias=bias.astype(np.int32)), **fields))
+
+
+def recipe_for(pixels, values, period=None):
+    scale, options = Scale.of(values, period), Options(task="regression", period=period, preset="fast")
+    return regression_recipe(options, scale.labelled(split_of(as_pictures(pixels), values=values)), scale)
 
 
 def _drawn(count, seed, shape):

@@ -6,7 +6,7 @@ import pickle
 import numpy as np
 import pytest
 from PIL import Image
-from regressors import discs, levels, needles
+from regressors import discs, levels, needles, recipe_for
 from sklearn.base import clone
 from toolchains import needs
 
@@ -71,6 +71,13 @@ def test_the_data_decides_which_moves_keep_the_value(draw, harmless, harmful):
     regressor = PixHopRegressor("fast").fit(*draw(200))
     assert harmless in regressor.model_.settings["ignores"] and harmful not in regressor.model_.settings["ignores"]
     assert regressor.score(*draw(60, seed=1)) > 0.99
+
+
+def test_the_hops_learn_a_count_in_wide_bins_and_a_level_in_narrow_ones():
+    random = np.random.default_rng(0)
+    dots = random.random((150, 12, 12)) < random.uniform(0, 0.3, (150, 1, 1))
+    counted = (200 - 150 * dots.repeat(2, 1).repeat(2, 2)).astype(np.uint8), dots.sum(axis=(1, 2))
+    assert [recipe_for(*data).stages.targets.shape[1] for data in (counted, levels(150))] == [8, 44]
 
 
 def test_brightness_can_be_the_value():

@@ -5,16 +5,12 @@ from functools import partial
 
 import numpy as np
 import pytest
-from regressors import levels, needles
+from regressors import levels, needles, recipe_for
 
-from pixhop.data.dataset import split_of
-from pixhop.data.given import as_pictures
 from pixhop.learn.augmentation import Distortion
 from pixhop.learn.bins import LEVELS, Bins, Scale
 from pixhop.learn.heads.regression import RegressionPlan
-from pixhop.learn.presets.regression import regression_recipe
 from pixhop.model.heads.regressor import differences
-from pixhop.options import Options
 from pixhop.sources.source import Source
 
 X, DEGREES = needles(150)
@@ -47,8 +43,7 @@ def test_a_copys_label_moves_by_its_angle_in_the_scene(aspect, winding):
     ids=["clockwise", "anticlockwise", "a rod", "no period", "random values", "no angle"],
 )
 def test_the_pictures_tell_how_a_turn_moves_the_value(pixels, values, period, winding):
-    scale, options = Scale.of(values, period), Options(task="regression", period=period, preset="fast")
-    recipe = regression_recipe(options, scale.labelled(split_of(as_pictures(pixels), values=values)), scale)
+    recipe = recipe_for(pixels, values, period)
     assert (recipe.distortion.winding, bool(recipe.distortion.rotation)) == (winding, bool(winding))
 
 

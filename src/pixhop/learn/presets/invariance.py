@@ -43,6 +43,12 @@ class Trial:
         self._seen, self._unseen = pictures.take(~held), pictures.take(held)
         self._sums, self._held = self._sums_of(self._seen.x), self._unseen._replace(x=self._features(self._unseen.x))
         self._errors = self._plan.errors(self._sums, self._held)
+        self._best = min(self._errors, key=self._errors.__getitem__)
+
+    @property
+    def adds_up(self) -> bool:
+        """Whether regression on the value itself beats all bins, as it does for a count."""
+        return self._best.bins is None
 
     def error_ratio(self, distortion: Distortion) -> float | None:
         """The error after learning from such copies too, over that without. None if it cannot tell.
@@ -59,7 +65,7 @@ class Trial:
         Having learned from plain pictures alone, the trial reads turned ones, and its answers have to move with them.
         """
         scale, turn = self._plan.scale, Distortion(rotation=math.pi, aspect=aspect)
-        head = self._plan.head(self._sums, min(self._errors, key=self._errors.__getitem__))
+        head = self._plan.head(self._sums, self._best)
 
         def error(answers: Array, labels: Integers) -> float:
             return float(np.abs(differences(scale.labels(answers), labels, LEVELS)).mean()) / LEVELS

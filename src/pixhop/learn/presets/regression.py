@@ -22,9 +22,10 @@ from pixhop.learn.recipe import Recipe
 from pixhop.model.preparation import Preparation
 from pixhop.options import Options
 
-# With fewer fine bins the hops are less exact, and with more they miss a faint needle. Coarse bins beside them teach
-# the hops a value that a picture only hints at, such as a count, but blunt an angle.
-_FINE_BINS, _COARSE_BINS = Bins(36, 0.9), Bins(8, 0.8)
+# What the hops train on. With fewer bins they read an angle less exactly, and with more they miss a faint needle.
+_ANGLE_BINS = (Bins(36, 0.9),)
+_USUAL_BINS = *_ANGLE_BINS, Bins(8, 0.8)  # wide ones teach what a picture only hints at
+_COUNT_BINS = Bins(6, 0.8), Bins(2, 0.6)  # no picture tells a count to a narrow bin, which would only add noise
 _HOP_PEAK = 8  # of the hops' targets, which suits the auxiliary head's step size
 _HEAD_BINS = Bins(36, 0.9, margin=2), Bins(18, 0.9, margin=2), Bins(8, 0.8, margin=2)
 _PROBE_CLASSES = 8  # ranges of the value, with as many pictures each
@@ -63,7 +64,8 @@ def _changed(recipe: Recipe, head: RegressionPlan, sample: Split, options: Optio
     stages = recipe.stages
     if isinstance(stages, LayerwisePlan):
         layers = tuple(map(_for_regression, stages.layers))
-        stages = replace(stages, layers=layers, targets=_hop_targets(circular, bool(distortion.winding)))
+        bins = _ANGLE_BINS if distortion.winding else _COUNT_BINS if trial and trial.adds_up else _USUAL_BINS
+        stages = replace(stages, layers=layers, targets=_hop_targets(bins, circular))
     return replace(
         recipe,
         stages=stages,
@@ -74,8 +76,8 @@ def _changed(recipe: Recipe, head: RegressionPlan, sample: Split, options: Optio
     )
 
 
-def _hop_targets(circular: bool, angle: bool) -> Floats:
-    bumps = (bins.targets(circular) for bins in ([_FINE_BINS] if angle else [_FINE_BINS, _COARSE_BINS]))
+def _hop_targets(every: tuple[Bins, ...], circular: bool) -> Floats:
+    bumps = (bins.targets(circular) for bins in every)
     return np.hstack([_HOP_PEAK * (each - each.mean()) / np.median(each.max(axis=1)) for each in bumps])
 
 
