@@ -1,4 +1,4 @@
-"""Names for the arrays that cross module boundaries."""
+"""The arrays that cross module boundaries."""
 
 from typing import Any, TypeAlias
 
@@ -14,3 +14,10 @@ Shape: TypeAlias = tuple[int, int, int]
 """Height, width, channels."""
 Scalar: TypeAlias = str | int | float | bool | None
 """What JSON holds as it is, such as a class's label."""
+
+
+def read_only(array: Array) -> Array:
+    """A contiguous view for a kernel, which Numba would compile once for read-only arrays and again for the others."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

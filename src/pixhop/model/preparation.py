@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from pixhop.arrays import Pixels
+from pixhop.arrays import Pixels, read_only
 from pixhop.errors import PixhopError, require
 from pixhop.options import Roi, check_roi
 
@@ -93,10 +93,8 @@ def check_size(height: int, width: int) -> None:
 def resized(pixels: Pixels, height: int, width: int, area: bool = False) -> Pixels:
     from pixhop.kernels.resize import resize
 
-    source = np.ascontiguousarray(pixels).view()
-    source.flags.writeable = False  # Numba would compile once for read-only arrays and again for the others
     output = np.empty((len(pixels), height, width, pixels.shape[3]), np.uint8)
-    resize(source, output, area)
+    resize(read_only(pixels), output, area)
     return output
 
 

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from math import prod
 from typing import Literal, TypeAlias
 
-import numpy as np
-
-from pixhop.arrays import Array, Pixels
+from pixhop.arrays import Array, Pixels, read_only
 from pixhop.errors import require
 from pixhop.kernels.integer import LARGEST, normalise
 from pixhop.model.parts import Cost, Spec, Stage
@@ -32,8 +30,7 @@ class Normaliser(Stage):
     offset: int = 0
 
     def __call__(self, earlier: Sequence[Array]) -> Pixels:
-        pixels = np.ascontiguousarray(earlier[0]).view()
-        pixels.flags.writeable = False  # Numba would compile once for read-only arrays and again for the others
+        pixels = read_only(earlier[0])
         return normalise(pixels, self.levels(pixels.shape[3]), self.gain, self.offset)
 
     def levels(self, channels: int) -> int:
