@@ -65,9 +65,10 @@ class Distortion:
         return self.rotation * draws[:, 0] * (np.abs(draws[:, 1]) <= self.turned_share)
 
     def _matrices(self, draws: dict[str, Floats], chosen: dict[str, Array], size: tuple[int, int]) -> Array:
+        """For each picture, the 2 x 3 map from a place in its copy to the place that is read, as `warp` takes it."""
         bent = np.abs(draws["bent"][:, :1, None]) <= self.bent_share
         linear = np.eye(2) + bent * self.bend * draws["bend"].reshape(-1, 2, 2)
-        linear *= np.exp(bent * self.zoom * draws["shift"][:, 2:3, None])
+        linear *= np.exp(bent * self.zoom * draws["shift"][:, 2:3, None])  # the shift needs only its first two draws
         cos, sin = (f(self._angles(draws["rotation"])) for f in (np.cos, np.sin))
         linear = linear @ np.stack([cos, -sin / self.aspect, sin * self.aspect, cos], axis=1).reshape(-1, 2, 2)
         linear[chosen["transpose"]] = linear[chosen["transpose"], ::-1]
@@ -76,6 +77,7 @@ class Distortion:
         return np.dstack([linear, np.rint(np.multiply(self.shift, draws["shift"][:, :2]) * size)])
 
     def _tones(self, draws: dict[str, Floats], pixels: Pixels) -> Array:
+        """For each picture and channel, a, b and c such that a value v becomes a + b v + c v²."""
         channels, mean = pixels.shape[3], pixels[:, ::4, ::4].mean(axis=(1, 2, 3))[:, None]
         contrast, bulge = np.exp(self.contrast * draws["contrast"][:, :1]), 4 * self.gamma * draws["gamma"][:, :1]
         parabola = np.dstack([(1 - contrast) * mean, contrast * (1 + bulge), -contrast * bulge / 255])

@@ -53,8 +53,6 @@ def _through(stages: tuple[Stage, ...], shape: Shape, with_maps: bool, batch: Ba
     parts = []
     for chunk in map(batch.take, extraction.chunks(len(batch.x), shape)):
         maps, count = extraction.maps(stages, _maps(shape, chunk)), len(chunk.x)
-        earlier = chunk.x.reshape(count, -1)[:, prod(shape) :]
-        parts.append(
-            np.hstack([maps[-1].reshape(count, -1)] * with_maps + [earlier, *extraction.columns(stages, maps)])
-        )
+        features = [chunk.x.reshape(count, -1)[:, prod(shape) :], *extraction.columns(stages, maps)]
+        parts.append(np.hstack([maps[-1].reshape(count, -1), *features] if with_maps else features))
     return np.concatenate(parts)

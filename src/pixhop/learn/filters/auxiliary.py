@@ -7,6 +7,9 @@ from pixhop.model.heads.classifier import softmax
 
 _DECAY = 0.09  # of the weights, which otherwise gather noise that misleads the filters and the projection
 _SMOOTHING = 0.005  # of the targets, so that a step has a direction when every picture is right; more blunts filters
+# How far each running mean moves toward a step's own value. They are quick, as the filters move under them.
+_MEAN_RATE, _VARIANCE_RATE, _VELOCITY_RATE, _POWER_RATE = 0.3, 0.1, 0.2, 0.05
+_FLOOR = 0.1  # of the mean variance, so that a feature that hardly varies is not magnified
 
 
 class AuxiliaryHead:
@@ -21,7 +24,8 @@ class AuxiliaryHead:
         table, self._shape = grids.reshape(len(grids), -1), grids.shape[1:]
         self._mean, self._variance = table.mean(axis=0), table.var(axis=0)
         self._weights = np.zeros((classes, table.shape[1]), np.float32)  # in the features' own units
-        self._standard, self._velocity = np.zeros_like(self._weights), np.zeros_like(self._weights)
+        self._standard = np.zeros_like(self._weights)  # the same for standardised features, which is what steps move
+        self._velocity = np.zeros_like(self._weights)
         self._prior, self._bias = np.zeros(classes, np.float32), np.zeros(classes, np.float32)
         self._power, self._steps = 0.0, 0
 
@@ -46,12 +50,13 @@ class AuxiliaryHead:
         table = grids.reshape(len(grids), -1)
         mean = table.mean(axis=0)
         table -= mean
-        self._mean += 0.3 * (mean - self._mean)
-        self._variance += 0.1 * (np.einsum("ij,ij->j", table, table) / len(table) - self._variance)
-        gains = 1 / np.sqrt(self._variance + 0.1 * self._variance.mean() + 1e-8)
+        self._mean += _MEAN_RATE * (mean - self._mean)
+        self._variance += _VARIANCE_RATE * (np.einsum("ij,ij->j", table, table) / len(table) - self._variance)
+        gains = 1 / np.sqrt(self._variance + _FLOOR * self._variance.mean() + 1e-8)
         gradient = errors.T @ table * gains
-        self._velocity += 0.2 * (gradient - self._velocity)
-        self._power += max(0.05, 1 / self._steps) * (float(np.vdot(gradient, gradient)) / len(gradient) - self._power)
+        self._velocity += _VELOCITY_RATE * (gradient - self._velocity)
+        power = float(np.vdot(gradient, gradient)) / len(gradient)
+        self._power += max(_POWER_RATE, 1 / self._steps) * (power - self._power)
         self._standard *= 1 - _DECAY * rate
         self._standard -= rate / (self._power + 1e-20) ** 0.5 * self._velocity
         self._prior -= 2 * rate * errors.mean(axis=0)

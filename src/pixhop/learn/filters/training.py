@@ -27,7 +27,9 @@ from pixhop.sources.source import Batch
 from pixhop.sources.statistics import Moments
 
 _WINDOWS = 4000  # enough for Saab
-_TASK = 24  # pictures, which take about as long as moving the filters
+_TASK = 24  # pictures, which take about as long as moving the filters; the kernels need a multiple of four
+_START_NOISE = 0.3  # beside a window of the data, so that filters drawn from equal windows still differ
+_WARM_UP = 0.05  # the share of the steps over which the step size rises, before it falls evenly to zero
 _ROOT_FLOOR = np.float32(0.1)  # keeps a filter that hardly fires from taking all the square root's gradient
 _DEVIATION = 8  # of weights in training whose products are summed in 16 bits, which then hold ten deviations of a sum
 _CLIPPED = 0.999  # the quantile of the responses that a frozen hop's bytes reach
@@ -50,7 +52,7 @@ class Layer:
     coefficients: int = 256  # the most Saab coefficients that are kept
     run: int = 1  # words of its weights that are summed in 16 bits; see kernels/integer.py
     steps: int = 0
-    batch: int = 128
+    batch: int = 128  # a multiple of four
     positions: int = 1024  # the most windows of a picture that a step looks at
     rate: float = 0.1  # how far a filter moves in the largest step, in radians
     head_cells: tuple[int, int] = (1, 1)  # the grid through which the auxiliary head sees it
@@ -77,7 +79,8 @@ class TrainableHop:
         self._mean = moments.mean.astype(np.float32)
         self._whitener = whitening(moments, layer.coefficients, layer.whitening, layer.floor)
         drawn = (self._windows[: layer.filters // (1 + mirrored)] - self._mean) @ self._whitener
-        self._filters = _unit(_unit(drawn) + 0.3 * _unit(np.asarray(random.standard_normal(drawn.shape, np.float32))))
+        noise = np.asarray(random.standard_normal(drawn.shape, np.float32))
+        self._filters = _unit(_unit(drawn) + _START_NOISE * _unit(noise))
 
     def train(self, minibatches: Iterable[Batch], classes: int, targets: Floats | None = None) -> Floats:
         """Returns how the auxiliary head's scores depend on each channel, as (classes x cells) x channels."""
@@ -92,7 +95,7 @@ class TrainableHop:
 
         for step, batch in enumerate(minibatches):
             head = head or AuxiliaryHead(self._forward(rounded, batch.x)[0], classes, targets)
-            schedule = min(1.0, (step + 1) / (0.05 * layer.steps + 1)) * (1 - step / layer.steps)
+            schedule = min(1.0, (step + 1) / (_WARM_UP * layer.steps + 1)) * (1 - step / layer.steps)
             # The filters follow the last step's gradient while this one's is found, or all threads would wait for them.
             parts = (
                 partial(self._gradient, rounded, head, batch.take(span)) for span in threads.spans(layer.batch, _TASK)
@@ -135,7 +138,7 @@ class TrainableHop:
     def _rounded(self, cells: list[Array]) -> _Rounded:
         layer, weights = self.layer, self._convolution()[0]
         units = np.abs(weights).max(axis=0) / LARGEST + np.float32(1e-20)
-        if layer.run > 1:
+        if layer.run > 1:  # this makes an overflow unlikely; only a frozen hop is proved to have none
             units = np.maximum(units, np.sqrt(np.einsum("ij,ij->j", weights, weights) / len(weights)) / _DEVIATION)
         weights = np.rint(weights / units)
         bias = np.rint(-layer.threshold / units - self._mean @ weights).clip(-1 << 24, 1 << 24)
@@ -150,6 +153,7 @@ class TrainableHop:
 
     def _forward(self, rounded: _Rounded, maps: Pixels) -> tuple[Floats, Pixels, Array]:
         """The grid that the auxiliary head sees, and what the backward pass needs."""
+        assert len(maps) % 4 == 0, "the kernels take four pictures at a time, and check no index"
         layer, maps = self.layer, padded(maps, self.layer.pad, self._fill)
         sums, masks = gradient.forward(maps, rounded.corners, layer.window, rounded.weights, rounded.bias, layer.run)
         means = np.multiply(sums[..., : layer.filters], rounded.units, dtype=np.float32).reshape(

@@ -40,11 +40,9 @@ class LinearPlan:
         shared = Affine(weights=weights - weights.mean(axis=1, keepdims=True), bias=affine.bias - affine.bias.mean())
         rounded, scale = integer_affine(shared, sample.x.mean(axis=0))
         head = Linear(classes=classes, scores=rounded, scale=scale * factor)
-        return (
-            Fitted(head, loss=float(calibrated(scores[originals], labels[originals])[1].mean()))
-            if held
-            else Fitted(head)
-        )
+        if not held:
+            return Fitted(head)
+        return Fitted(head, loss=float(calibrated(scores[originals], labels[originals])[1].mean()))
 
     def weighed(self, rows: Array) -> Floats:
         """With each cell drawn toward the mean of its grid. The map is symmetric, so it serves weights too."""

@@ -33,9 +33,11 @@ HeadType = TypeVar("HeadType", Classifier, Regressor)
 _COST_SHARE = 0.1  # of the whole model's flash and work, at the most
 _MOST_INPUTS = 128  # more catch no more
 _ROWS_AN_INPUT, _FEW_INPUTS = 5, 24  # with fewer rows, the Gaussian learns its outliers by heart and hides the tail
-_FIXED_BYTES, _GRID_BYTES = 224, 28  # of its C, as export/heads/novelty.py counts them, with room for padding
+# Of its C, as export/heads/novelty.py counts them, with room for padding. An input has a bias and a shift, and in
+# floats a gain and an offset too.
+_FIXED_BYTES, _GRID_BYTES, _INPUT_BYTES, _FLOAT_INPUT_BYTES = 224, 28, 5, 14
 _SAMPLE_ROWS = 3000
-_COPIES = 1500  # rows more, which widen the Gaussian of a small set by what a camera may change
+_COPIES = 1500  # further rows, mostly distorted copies, which widen the Gaussian by what a camera may change
 _ACCIDENTS = 0.004  # of a set's pictures may be nearly blank without a plane giving way to them
 _FALSE_ALARMS = 0.0016  # what the limit aims at. The estimate is rough, and 1% must hold on a few hundred pictures.
 _STEPS = 4  # that the integers have for a standard deviation
@@ -53,22 +55,23 @@ def with_novelty(
     `pictures`, held out if possible, are tried under a colour cast.
     """
     novelty = untrained_novelty(model, int(np.clip(len(train) // _ROWS_AN_INPUT, _FEW_INPUTS, _MOST_INPUTS)))
-    own = _sample(train.originals(), seed)
-    seen = own + _sample(train, seed, _COPIES) if len(train) > len(own) else own
-    count, own = len(own), own + _sample(held.originals(), seed) if held else own
-    rows, known = (each.through(partial(pooled, novelty.grids)) for each in (seen, own))
+    learned = _sample(train.originals(), seed)
+    # The Gaussian is fitted to `with_copies`. The set's `own` pictures, learned and then held out, place the limits.
+    with_copies = learned + _sample(train, seed, _COPIES) if len(train) > len(learned) else learned
+    own = learned + _sample(held.originals(), seed) if held else learned
+    rows, known = (each.through(partial(pooled, novelty.grids)) for each in (with_copies, own))
     if not model.integer:
         gains: Array = _FLOAT_DEVIATION / (damped(rows.std(axis=0)) + 1e-12)
         novelty = replace(novelty, gains=gains, offsets=LARGEST / 2 - gains * rows.mean(axis=0))
     rows, known = map(novelty.rounded, (rows, known))
     planes = made_up_planes(model, novelty, rows, known, seed)
     planes += cast_planes(model, novelty, known, pictures, seed) if pictures and sees_casts(model) else []
-    novelty = _fitted(novelty, rows.astype(np.float32), planes, count)
+    novelty = _fitted(novelty, rows.astype(np.float32), planes, len(learned))
     novelty = _sparing(novelty, known, own.labels)
     guesses = (
         np.zeros(len(own), int) if isinstance(model.head, Regressor) else own.through(model.head.decisions)["guess"]
     )
-    limits = _limits(novelty.distances(known), guesses, np.arange(len(own)) < count, len(novelty.limits))
+    limits = _limits(novelty.distances(known), guesses, np.arange(len(own)) < len(learned), len(novelty.limits))
     return replace(model, head=replace(model.head, novelty=replace(novelty, limits=limits)))
 
 
@@ -78,13 +81,8 @@ def untrained_novelty(model: Model[HeadType], most_inputs: int = _MOST_INPUTS) -
     whole, room = _whole_grids(model), _COST_SHARE / (1 - _COST_SHARE)
     sizes, planes = np.arange(1, most_inputs + 1), 2 + 2 * sees_casts(model)
     weights = sizes * (sizes + 1) // 2 + sizes * planes
-    flash = (
-        weights
-        + sizes * (5 if model.integer else 14)
-        + _FIXED_BYTES
-        + _GRID_BYTES * len(whole)
-        + 4 * (classes + planes)
-    )
+    fixed = _FIXED_BYTES + _GRID_BYTES * len(whole) + 4 * (classes + planes)
+    flash = fixed + weights + sizes * (_INPUT_BYTES if model.integer else _FLOAT_INPUT_BYTES)
     fits = (flash <= room * footprint(model).flash_bytes) & (weights + 2 * sizes <= room * model.macs)
     grids = _shared_out(whole, max(int(fits.sum()), 1))
     count = sum(grid[3] for grid in grids)
@@ -147,14 +145,14 @@ def _limits(distances: Array, guesses: Array, seen: Array, classes: int) -> Arra
     totals = np.bincount(guesses[seen], distances[seen], classes) + _PRIOR_PICTURES * distances.mean()
     spreads = totals / (np.bincount(guesses[seen], minlength=classes) + _PRIOR_PICTURES)
     relative = distances / spreads[guesses]
-    return np.minimum(spreads * upper_limit(relative[seen], relative[~seen], _FALSE_ALARMS), FURTHEST - 1).astype(
-        np.int32
-    )
+    limits = spreads * upper_limit(relative[seen], relative[~seen], _FALSE_ALARMS)
+    return np.minimum(limits, FURTHEST - 1).astype(np.int32)
 
 
 def _fitted(novelty: Novelty, table: Floats, planes: Sequence[Plane], pictures: int) -> Novelty:
     mean, whiten = enclosing_gaussian(table, _LEAST_VARIANCE + _SHRINKAGE * table.var(axis=0).sum() / pictures)
     weights = np.column_stack([_STEPS * whiten, *(plane.normal for plane in planes)])
+    # Only the rounding of a hop is wanted. A plane needs no shift, as only the sign of its sum counts.
     rounded = integer_hop(weights, np.r_[-_STEPS * mean @ whiten, [plane.offset for plane in planes]], mean)
     return replace(novelty, weights=rounded.weights, bias=rounded.bias, shifts=rounded.shifts[: len(mean)])
 

@@ -21,15 +21,18 @@ from pixhop.sources.statistics import Moments, mahalanobis_map
 
 _PICTURES = 192  # that are made up for one plane
 _FEW_PICTURES = 48  # for a pretrained network, whose pictures are far more work
-_PENALTY = 0.07  # with as many inputs as the set has pictures
+_PENALTY = 0.07  # of a plane that has as many inputs as real pictures; it falls as the pictures grow in number
 _CASTS = 0.12, 0.2  # logarithms of the gain of red and the loss of blue, around the 15% of a warm lamp
-# In margins of the support vector machine. Any nearer, a plane cuts off the set's own new pictures.
-_SCENE_MARGIN, _ROOM = -0.4, 6
-_FALSE_ALARMS = 0.001
+# These two are in margins of the support vector machine. Any nearer, a plane cuts off the set's own new pictures.
+_SCENE_MARGIN = -0.4  # toward the set's own pictures, as real scenes lie nearer to them than drawn ones do
+_ROOM = 6  # that is left beyond the set's own pictures, once divided by the root of their number
+_FALSE_ALARMS = 0.001  # the share of those that a plane need not clear, so that one stray does not place it
 _ALLOWED = 0.7  # of the usual errors; under 1, as the plane was fitted to the pictures that they are counted on
 
 
 class Plane(NamedTuple):
+    """It cuts off the rows for which it is above zero."""
+
     normal: Array
     offset: float
 
@@ -46,7 +49,7 @@ class Plane(NamedTuple):
 
 
 def made_up_planes(model: Model, novelty: Novelty, seen: Pixels, own: Pixels, seed: int) -> list[Plane]:
-    """For blank frames, and for other scenes. Real ones lie nearer than those drawn, so that plane does too."""
+    """For blank frames, and for other scenes. `seen` has distorted copies, and `own` has held-out pictures."""
     random = np.random.default_rng(seed)
 
     def inputs(draw: Callable[..., Pixels]) -> Pixels:
@@ -81,6 +84,7 @@ def cast_planes(model: Model, novelty: Novelty, own: Pixels, pictures: Split, se
         inputs, wrong = _inputs(novelty, features), errors(features)
         if wrong.sum() > usual + 0.01 * len(labels):
             plane = _separating(own[::2], inputs)
+            # The plane goes just before the first picture that would be one wrong answer too many.
             order = np.argsort(plane(inputs))
             last = order[np.searchsorted(wrong[order].cumsum(), _ALLOWED * usual, side="right")]
             planes.append(plane.clear_of(own, max(float(plane(inputs[last])), 0)))
@@ -88,6 +92,7 @@ def cast_planes(model: Model, novelty: Novelty, own: Pixels, pictures: Split, se
 
 
 def _affordable(model: Model) -> int:
+    """How many pictures to try. Only a pretrained model records where its `weights` came from."""
     return _FEW_PICTURES if "weights" in model.settings else _PICTURES
 
 
@@ -101,7 +106,7 @@ def _inputs(novelty: Novelty, features: Array) -> Pixels:
 
 
 def _separating(below: Pixels, above: Pixels) -> Plane:
-    """A linear support vector machine with a squared hinge. The two sides weigh the same."""
+    """A linear support vector machine with a squared hinge, on whitened rows. The two sides weigh the same."""
     mean, counts = below.mean(axis=0, dtype=np.float32), [len(below), len(above)]
     rows = np.vstack([below, above]) - mean
     whiten = mahalanobis_map(Moments.of(rows).covariance, 1.0).astype(np.float32)
