@@ -30,6 +30,16 @@ def test_scores_that_are_probabilities_already_are_left_alone():
     assert inverse_temperature(scores / 7, labels, scores / 7, 0.01) == pytest.approx(7, rel=0.05)
 
 
+def test_copies_that_are_far_harder_than_their_pictures_move_the_temperature_only_a_little():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(0, 2, (4000, 4)).astype(np.float32)
+    labels = (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)
+    labels[1000:] = rng.integers(4, size=3000)
+    alone = inverse_temperature(scores[:1000], labels[:1000], scores, 0.01)
+    assert inverse_temperature(scores, labels, scores, 0.01) < 0.5 * alone
+    assert 0.85 * alone < inverse_temperature(scores, labels, scores, 0.01, np.arange(1000)) < 0.95 * alone
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_a_small_set_that_separates_is_sure_of_every_class(seed):
     names = ["square", "diamond", "bar", "post"]

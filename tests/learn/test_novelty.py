@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from drawn import signs
+from drawn import signs, weaves
 from handmade import with_head
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,12 +10,14 @@ from integers import naive_distances
 from kinds import model_of, pictures
 from scipy.ndimage import gaussian_filter
 from scipy.spatial.distance import mahalanobis
+from sklearn.datasets import load_sample_images
 
 from pixhop import PixHopClassifier, PixhopError
 from pixhop.export.footprint import footprint
 from pixhop.inference import decisions
 from pixhop.learn.heads.novelty import untrained_novelty, with_novelty
 from pixhop.learn.heads.tail import upper_limit
+from pixhop.model.heads.novelty import pooled
 from pixhop.sources.source import Source
 from pixhop.sources.statistics import mahalanobis_map
 
@@ -42,6 +44,22 @@ def test_a_classifier_knows_its_own_pictures_and_no_others(preset, caught):
     assert classifier.is_unknown(signs(NAMES, 100, seed=1, noise=4)[0]).mean() <= 0.01
     assert classifier.is_unknown(blank_frames((32, 32))).mean() >= 0.99
     assert classifier.is_unknown(blotches.clip(0, 255).astype(np.uint8)).mean() >= caught
+
+
+@pytest.mark.parametrize("drawn", [lambda seed: signs(NAMES, 50, seed, noise=4), lambda seed: weaves(50, seed)])
+def test_the_plane_for_other_scenes_cuts_off_real_photographs_by_itself(drawn):
+    classifier = PixHopClassifier("fast").fit(*drawn(0))
+    photographs = np.stack(load_sample_images().images)[:, :384].reshape(2, 6, 64, 10, 64, 3)
+    scenes, novelty = photographs.swapaxes(2, 3).reshape(-1, 64, 64, 3), classifier.model_.head.novelty
+
+    def cut_off(pixels):
+        inputs = novelty.rounded(pooled(novelty.grids, classifier.transform(pixels).astype(np.uint8)))
+        _, other_scenes = novelty.sums(inputs)[:, len(novelty.weights) :].T
+        return (other_scenes > 0).mean()
+
+    assert cut_off(scenes) >= 0.85
+    assert cut_off(drawn(1)[0]) <= 0.01
+    assert classifier.is_unknown(scenes).mean() >= 0.98
 
 
 @pytest.mark.parametrize("gains", [(1.15, 1, 0.85), (0.85, 1, 1.15)])

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from integers import convolved
 from scipy.ndimage import affine_transform
 from sklearn.datasets import make_classification
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -11,6 +12,9 @@ from sklearn.linear_model import LogisticRegression
 
 from pixhop.kernels.warp import warp
 from pixhop.learn.augmentation import Distortion
+from pixhop.learn.filters.mirror import mirrored_taps
+from pixhop.learn.filters.muon import orthogonalised
+from pixhop.learn.filters.training import Layer, TrainableHop
 from pixhop.learn.heads.calibration import calibrated
 from pixhop.learn.heads.lda import Lda
 from pixhop.learn.heads.linear import LinearPlan
@@ -28,14 +32,20 @@ RNG = np.random.default_rng(0)
 PICTURES = RNG.integers(256, size=(6, 11, 14, 3), dtype=np.uint8)
 
 
-def test_warp_is_scipys_affine_transform():
-    matrices = (np.eye(2, 3) + np.random.default_rng(0).uniform(-0.4, 0.4, (6, 2, 3))).astype(np.float32)
-    warped, middle = warp(PICTURES, matrices, np.tile(np.float32([0, 1, 0]), (6, 3, 1)), 11, 14), np.array([5, 6.5])
-    for picture, matrix, result in zip(PICTURES[..., 1].astype(float), matrices, warped[..., 1], strict=True):
-        offset = middle + matrix[:, 2] - matrix[:, :2] @ middle
-        np.testing.assert_allclose(
-            result, affine_transform(picture, matrix[:, :2], offset, order=1, mode="nearest"), atol=0.51
-        )
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("size", [(11, 14), (1, 1), (4, 37)])
+@pytest.mark.parametrize("shape", [(11, 14), (1, 1), (1, 9), (7, 1)])
+def test_warp_is_scipys_affine_transform_and_then_a_parabola(shape, size, channels):
+    random, pixels = np.random.default_rng(0), PICTURES[:, : shape[0], : shape[1], :channels]
+    matrices = (np.eye(2, 3) + random.uniform(-0.4, 0.4, (6, 2, 3))).astype(np.float32)
+    tones = random.uniform([-40, 0.7, -0.001], [40, 1.4, 0.001], (6, channels, 3)).astype(np.float32)
+    warped = warp(pixels, matrices, tones, *size)
+    for at, channel in np.ndindex(6, channels):
+        linear, shift = matrices[at, :, :2], matrices[at, :, 2]
+        offset = np.subtract(shape, 1) / 2 + shift - linear @ np.subtract(size, 1) / 2
+        moved = affine_transform(pixels[at, ..., channel].astype(float), linear, offset, size, order=1, mode="nearest")
+        expected = np.polyval(tones[at, channel, ::-1], moved).clip(0, 255)
+        np.testing.assert_allclose(warped[at, ..., channel], expected, atol=0.51)
 
 
 def test_a_distortion_follows_its_picture_into_any_batch():
@@ -121,6 +131,35 @@ def test_a_rounded_hop_is_near_its_floats_and_cannot_overflow(size, channels, po
     hop.check([Spec((8, 8, channels), 127)])
     assert (np.abs(hop.weights / 2.0**hop.shifts - weights) <= 0.5 / 2.0**hop.shifts).all()
     np.testing.assert_allclose((mean @ hop.weights.reshape(-1, 5) + hop.bias) / 2.0**hop.shifts, 40, atol=0.5)
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize("channels", [6, 16, 24])  # rows of a window that end within a word, and runs that span rows
+def test_a_hop_has_the_run_that_was_asked_for_and_so_have_its_mirror_images(channels, mirrored):
+    random, taps = np.random.default_rng(0), mirrored_taps(3, channels, pixels=False) if mirrored else None
+    weights, mean = random.normal(0, 0.02, (3, 3, channels, 200)), np.full(9 * channels, 60.0)
+    bias = 40 - mean @ weights.reshape(-1, 200)
+    fine, hop = (integer_hop(weights, bias, mean, run=run, mirrored_taps=taps) for run in (1, 18))
+    assert (fine.run, hop.run, hop.outputs) == (1, 18, 200 * (1 + mirrored))
+    assert np.abs(hop.weights, dtype=int).max(axis=(0, 1, 2)).min() >= 8  # every filter keeps four bits and a sign
+    # Each picture is the one that drives a filter's sums highest.
+    maps = np.ascontiguousarray(127 * (hop.weights > 0).transpose(3, 0, 1, 2), np.uint8)
+    np.testing.assert_array_equal(hop([maps]), convolved(hop, [maps]))
+
+
+def test_a_minibatch_that_the_kernels_would_overrun_is_refused():
+    maps, layer = PICTURES // 2, Layer(filters=4, whitening=0.3, threshold=0, steps=1, batch=6)
+    hop = TrainableHop(layer, maps, mirrored=False, pixels=True, random=np.random.default_rng(0))
+    with pytest.raises(AssertionError, match="four pictures at a time"):
+        hop.train([Batch(maps, np.arange(6) % 2, np.arange(6))], classes=2)
+
+
+@pytest.mark.parametrize("shape", [(8, 30), (30, 8)])
+def test_muon_evens_out_a_steps_singular_values_and_keeps_its_directions(shape):
+    left, _, right = np.linalg.svd(np.random.default_rng(0).standard_normal(shape), full_matrices=False)
+    evened = left.T @ orthogonalised(left * np.geomspace(1, 0.05, 8) @ right) @ right.T
+    np.testing.assert_allclose(evened, np.eye(8) * evened, atol=1e-9)
+    np.testing.assert_allclose(evened.diagonal(), 1, atol=0.35)
 
 
 def test_minibatches_are_the_rows_that_were_asked_for(monkeypatch):

@@ -86,10 +86,21 @@ def test_a_part_may_lie_at_any_angle_if_the_user_says_so():
     assert classifier.score(np.rot90(unseen, axes=(1, 2)), truth) > 0.9
 
 
-def test_the_thread_count_does_not_change_the_model():
-    x, y = signs(["left", "right", "up"], 30)
-    one, three = (PixHopClassifier("fast", n_jobs=count).fit(x, y).predict_proba(x) for count in (1, 3))
-    np.testing.assert_array_equal(one, three)
+@pytest.mark.parametrize("pictures", [signs(["left", "right", "up"], 30), fruit(30)], ids=["grey", "colour"])
+def test_the_thread_count_changes_no_byte_of_the_model(pictures, tmp_path):
+    for count in 1, 3:
+        PixHopClassifier("fast", n_jobs=count).fit(*pictures).save(tmp_path / str(count))
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "3").read_bytes()
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [0, 1, 2, 3, 4], [0, 0, 0, 1]], ids=str)
+@pytest.mark.parametrize("more", [{}, {"roi": (0, 0.25, 0.5, 0.75), "recall": (1, 0.5)}], ids=str)
+@pytest.mark.filterwarnings("ignore:Too few pictures")
+def test_a_class_of_one_picture_is_learned_and_known(labels, more):
+    x = np.random.default_rng(0).integers(256, size=(len(labels), 16, 16, 3), dtype=np.uint8)
+    classifier = PixHopClassifier("fast", **more).fit(x, labels)
+    assert classifier.predict(x).tolist() == labels
+    assert not classifier.is_unknown(x).any()
 
 
 @pytest.mark.parametrize("size", [(1, 1), (2, 3), (5, 5), (3, 90), (33, 17), (130, 70)])
