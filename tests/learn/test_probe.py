@@ -48,6 +48,12 @@ def test_the_light_that_tells_the_classes_apart_is_kept(pictures, ignores):
     assert (profile.ignores, profile.channels) == (ignores, 3)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_with_one_picture_a_class_no_trial_can_tell_and_the_colour_is_kept(seed):
+    profile = profile_of(*fruit(1, seed))
+    assert (profile.ignores, profile.channels, profile.symmetries) == ("exposure", 3, ())
+
+
 def test_the_user_has_the_last_word():
     profile = profile_of(*lamps(10), vary=("colour", "rotation"))
     assert profile.in_words() == "exposure, colour cast, rotation"

@@ -75,6 +75,8 @@ def probe(
 def _best_light(trials: dict[str, _Trial], labels: Integers) -> _Trial:
     """Ignore as much as costs little. Only grey has to win clearly, as it throws something away for good."""
     plain = trials["plain"]
+    if np.bincount(labels).max() == 1:  # leaving a picture out then leaves out its class, and rounding would choose
+        return plain
     if "lit" in trials and _harms(plain.losses, trials["lit"].losses, labels, _EXPOSURE_HARM):
         return trials["lit"]
     if "grey" in trials and clearly_lower(trials["grey"].losses, plain.losses):
