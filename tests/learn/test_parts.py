@@ -19,6 +19,7 @@ from pixhop.learn.heads.calibration import calibrated
 from pixhop.learn.heads.lda import Lda
 from pixhop.learn.heads.linear import LinearPlan
 from pixhop.learn.heads.logistic import Logistic
+from pixhop.learn.light import fit_normaliser
 from pixhop.learn.quantising import integer_hop
 from pixhop.learn.ridge import Ridge
 from pixhop.model.heads.classifier import softmax
@@ -160,6 +161,13 @@ def test_muon_evens_out_a_steps_singular_values_and_keeps_its_directions(shape):
     evened = left.T @ orthogonalised(left * np.geomspace(1, 0.05, 8) @ right) @ right.T
     np.testing.assert_allclose(evened, np.eye(8) * evened, atol=1e-9)
     np.testing.assert_allclose(evened.diagonal(), 1, atol=0.35)
+
+
+@pytest.mark.parametrize(("count", "side"), [(20, 32), (120, 32), (172, 32), (50, 64), (150, 64)])
+@pytest.mark.parametrize("ignores", ["nothing", "exposure"])
+def test_a_normaliser_leaves_room_for_every_colour(count, side, ignores):
+    green = (np.random.default_rng(0).uniform(0.3, 1, (count, side, side, 1)) * [60, 220, 120]).astype(np.uint8)
+    assert (fit_normaliser(green, ignores)([green]) == 127).mean() < 0.01
 
 
 def test_minibatches_are_the_rows_that_were_asked_for(monkeypatch):

@@ -7,7 +7,7 @@ from pixhop.kernels.integer import LARGEST, LEAST_LEVEL
 from pixhop.model.stages.normaliser import Ignored, Normaliser
 from pixhop.options import Variation
 
-PICTURES = 200  # are enough for the range
+PICTURES, _VALUES = 200, 200_000  # are enough for the range
 _CLIPPED = 0.001  # of the pixels, at each end
 
 
@@ -29,7 +29,10 @@ def fit_normaliser(pixels: Pixels, ignores: Ignored) -> Normaliser:
     pixels = pixels[:: len(pixels) // (PICTURES + 1) + 1]
     levels = levels_of(pixels, ignores)
     relative = pixels / levels
-    low, high = np.quantile(relative.ravel()[:: relative.size // 200_000 | 1], [_CLIPPED, 1 - _CLIPPED])
+    step = relative.size // _VALUES | 1
+    if pixels.shape[3] == 3 and step % 3 == 0:  # which would meet only red
+        step += 2
+    low, high = np.quantile(relative.ravel()[::step], [_CLIPPED, 1 - _CLIPPED])
     # At most one step for one of the pixels', which leaves room for a rare spot in pictures that are nearly flat.
     gain = int(np.clip(LARGEST / (high - low + 1e-9), 1, max(float(np.median(levels)), LARGEST)))
     return Normaliser(ignores=ignores, gain=gain, offset=max(round(gain * (low + high) / 2 - LARGEST / 2), 0))
