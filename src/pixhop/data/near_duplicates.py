@@ -7,7 +7,7 @@ clusters of single linkage that a gap parts from the rest.
 import numpy as np
 
 from pixhop import threads
-from pixhop.arrays import Array, Integers
+from pixhop.arrays import Array, Integers, read_only
 
 SIDE = 8  # of a thumbnail: 16 finds the same copies, and fewer of the frames that have moved
 
@@ -31,8 +31,7 @@ def thumbnails(pictures: Array) -> Array:
 
     values = np.ascontiguousarray(pictures, np.uint8 if pictures.dtype == np.uint8 else np.float32)
     lines = values.reshape(*values.shape[:2], values.shape[2] * values.shape[3])
-    lines.flags.writeable = False  # Numba would compile once for read-only arrays and again for the others
-    return linkage.thumbnails(lines, SIDE)
+    return linkage.thumbnails(read_only(lines), SIDE)
 
 
 def groups(points: Array, labels: Integers | None, values: Array | None = None) -> Integers:

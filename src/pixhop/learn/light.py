@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from pixhop.arrays import Floats, Pixels
+from pixhop.arrays import Floats, Pixels, Shape
 from pixhop.kernels.integer import LARGEST, LEAST_LEVEL
 from pixhop.model.stages.normaliser import Ignored, Normaliser
 from pixhop.options import Variation
+from pixhop.sources.sampling import affordable
 
-PICTURES, _VALUES = 200, 200_000  # are enough for the range
+_PICTURES, _VALUES = 200, 200_000  # are enough for the range
 _CLIPPED = 0.001  # of the pixels, at each end
 
 
@@ -24,9 +25,14 @@ def levels_of(pixels: Pixels, ignores: Ignored) -> Floats:
     return ((values**2).sum(axes, keepdims=True) / values.sum(axes, keepdims=True).clip(1)).clip(LEAST_LEVEL / 16)
 
 
+def sampling_step(count: int, shape: Shape) -> int:
+    """Every so many of these pictures are enough to fit a normaliser to."""
+    return count // affordable(_PICTURES, shape) + 1
+
+
 def fit_normaliser(pixels: Pixels, ignores: Ignored) -> Normaliser:
     """The one that spreads these pictures over its 128 values, so that a faint texture loses nothing to them."""
-    pixels = pixels[:: len(pixels) // (PICTURES + 1) + 1]
+    pixels = pixels[:: sampling_step(len(pixels), pixels.shape[1:])]
     levels = levels_of(pixels, ignores)
     relative = pixels / levels
     step = relative.size // _VALUES | 1

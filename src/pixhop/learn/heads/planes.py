@@ -16,7 +16,7 @@ from pixhop.model.heads.classifier import Classifier
 from pixhop.model.heads.novelty import Novelty, pooled
 from pixhop.model.model import Model
 from pixhop.model.stages.normaliser import Normaliser
-from pixhop.sources.sampling import stratified
+from pixhop.sources.sampling import affordable, stratified
 from pixhop.sources.statistics import Moments, mahalanobis_map
 
 _PICTURES = 192  # that are made up for one plane
@@ -93,7 +93,7 @@ def cast_planes(model: Model, novelty: Novelty, own: Pixels, pictures: Split, se
 
 def _affordable(model: Model) -> int:
     """How many pictures to try. Only a pretrained model records where its `weights` came from."""
-    return _FEW_PICTURES if "weights" in model.settings else _PICTURES
+    return affordable(_FEW_PICTURES if "weights" in model.settings else _PICTURES, model.input_shape)
 
 
 def _features(model: Model, pixels: Pixels) -> Array:

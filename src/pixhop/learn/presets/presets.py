@@ -51,7 +51,9 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
             budget, Design(preparation, architecture), options, profile, trial, classes
         )
     hops = layers(architecture, preparation.shape, settings.samples(count, profile.error, preset))
-    few = sample.inputs.take(slice(None, None, len(sample) // light.PICTURES + 1)).prepared(preparation)
+    few = sample.inputs.take(slice(None, None, light.sampling_step(len(sample), preparation.shape))).prepared(
+        preparation
+    )
 
     head = LinearPlan(
         method=Lda(),
