@@ -118,6 +118,8 @@ def test_sums_in_16_bits_hold_at_their_limit(flags, tmp_path, monkeypatch):
 
     tried = hop(24, 7), hop(152, 8, pool=2), hop(12, 16), hop(132, 17), hop(7, 32), hop(20, 33, pool=2)
     assert [longest_run(each.weights) for each in tried] == [18, 8, 8, 4, 4, 1]
+    mixed = np.concatenate([tried[0].weights[..., :16], tried[-1].weights], axis=3)  # each sixteen has its own run
+    tried += (replace(hop(36, 33), weights=mixed),)
     hops = [bright(1), *(stage for each in tried for stage in (each, bright(each.outputs)))][:-1]
     model = integers._classifier((9, 8, 1), (Normaliser(ignores="nothing", gain=255), *hops), 3)
     pixels = np.concatenate([pictures(model, 4), np.full((1, 9, 8, 1), 255, np.uint8)])

@@ -22,7 +22,8 @@ def filter_words(weights: Array, bias: Array) -> Array:
 def interleaved(words: Array) -> Array:
     """The same for AVX2: eights of filters x words x 8, with the longest run in six bits below each bias."""
     words = np.pad(words, [(0, -len(words) % 8), (0, 0)])
-    run = longest_run(words.view(np.int8)[:, 4:].T[None, None])
-    assert run < 64
-    words[:, 0] = 64 * words[:, 0] + run  # a bias is below 2 ** 24
+    for block in np.split(words, range(16, len(words), 16)):  # the loop takes two eights at a time
+        run = longest_run(block.view(np.int8)[:, 4:].T[None, None])
+        assert run < 64
+        block[:, 0] = 64 * block[:, 0] + run  # a bias is below 2 ** 24
     return words.reshape(-1, 8, words.shape[1]).transpose(0, 2, 1)

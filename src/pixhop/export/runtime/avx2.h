@@ -52,14 +52,14 @@ static MODEL_INLINED void add_group(const uint8_t *const *in, ptrdiff_t offset, 
 
 /* It reads the windows where they lie, or without `offsets` from a tile. */
 static MODEL_INLINED void sum_eights(const uint8_t *const *in, const model_index *offsets, ptrdiff_t groups,
-                                     const int32_t *filters, int run, __m256i *sums, int vectors)
+                                     const int32_t *filters, int in_runs, __m256i *sums, int vectors)
 {
-    const ptrdiff_t next = 8 * (1 + groups);
+    const ptrdiff_t next = 8 * (1 + groups), run = *filters & 63;
     ptrdiff_t group = 0;
     MODEL_UNROLLED for (int at = 0; at < vectors; at++)
         sums[at] = _mm256_srai_epi32(load(filters + at / 4 * next), 6);
     do {
-        if (run == 1) {
+        if (!in_runs) {
             add_group(in, offsets ? (ptrdiff_t)offsets[group] : 16 * group, filters += 8, next, sums, vectors, 1);
             group++;
             continue;
@@ -81,7 +81,7 @@ static MODEL_APART void multiply(const uint32_t *tile, int groups, const int32_t
     const uint8_t *taps = (const uint8_t *)tile, *const in[4] = {taps, taps + 4, taps + 8, taps + 12};
     for (int first = 0; first < count; first += 8) {
         __m256i own[4];
-        sum_eights(in, NULL, groups, filters + first * (1 + groups), *filters & 63, own, 4);
+        sum_eights(in, NULL, groups, filters + first * (1 + groups), (*filters & 63) > 1, own, 4);
         MODEL_UNROLLED for (int window = 0; window < 4; window++)
             _mm256_storeu_si256((__m256i *)(void *)(sums + MODEL_SUM(first, window)), own[window]);
     }
@@ -120,7 +120,7 @@ static MODEL_INLINED void finish_eight(__m256i *sums, const uint8_t *shifts, uin
 /* One pass over a tile, for a multiple of four filters, whose sums stay in registers until they are finished. Roots are
    taken for many filters at a time, as the next products would otherwise wait for each. */
 static MODEL_INLINED void convolve_eights(const model_layer *layer, const uint8_t *const *windows,
-                                          const model_index *offsets, int run, uint8_t *const *out, int channel,
+                                          const model_index *offsets, int in_runs, uint8_t *const *out, int channel,
                                           int left)
 {
     const uint8_t *const in[4] = {windows[0], windows[1], windows[2], windows[3]}, *shifts = layer->shifts;
@@ -132,12 +132,12 @@ static MODEL_INLINED void convolve_eights(const model_layer *layer, const uint8_
         __m256i *square = squares;
         int at = 0;
         for (; count - at > 8; at += 16, shifts += 16, filters += 16 * (1 + groups)) {
-            sum_eights(in, offsets, groups, filters, run, sums, 8);
+            sum_eights(in, offsets, groups, filters, in_runs, sums, 8);
             finish_eight(sums, shifts, out, channel + at, 8, pooled, square++);
             finish_eight(sums + 4, shifts + 8, out, channel + at + 8, count - at - 8, pooled, square++);
         }
         if (at < count) {
-            sum_eights(in, offsets, groups, filters, run, sums, 4);
+            sum_eights(in, offsets, groups, filters, in_runs, sums, 4);
             finish_eight(sums, shifts, out, channel + at, count - at, pooled, square);
         }
         for (at = 0, square = squares; pooled && at < count; at += 8) {

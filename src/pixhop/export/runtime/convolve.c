@@ -29,6 +29,11 @@ static MODEL_APART void gather_bytes(const places *at, const model_index *offset
         const size_t a = offsets[0], b = offsets[1], c = offsets[2], d = offsets[3];
         MODEL_UNROLLED for (int window = 0; window < 4; window++) {
             const uint8_t *in = at->in[window];
+#if MODEL_AVX2
+            if (d == a + 3) /* the four lie side by side, and this processor reads a word from anywhere */
+                memcpy(tile + 4 * group + window, in + a, 4);
+            else
+#endif
             put(tile, group, window, (uint32_t)(in[a] | in[c] << 16), (uint32_t)(in[b] | in[d] << 16));
         }
         offsets += 4;
@@ -90,18 +95,17 @@ static MODEL_APART void finish_pooled(const int32_t *sums, const uint8_t *shifts
 static MODEL_APART void run_eights(const model_layer *layer, const places *at, int groups, int filters, uint32_t *tile)
 {
     const uint8_t *taps = (const uint8_t *)tile, *const gathered[4] = {taps, taps + 4, taps + 8, taps + 12};
-    const int run = *layer->filters & 63;
     if (!layer->in_words) {
         gather_bytes(at, layer->offsets, groups, tile);
-        convolve_eights(layer, gathered, NULL, 1, at->out, 0, filters);
+        convolve_eights(layer, gathered, NULL, 0, at->out, 0, filters);
         return;
     }
     for (int pass = 0; pass < layer->passes; pass++) {
         const model_index *offsets = layer->offsets + pass * groups;
-        if (run == 1)
+        if ((*layer->filters & 63) > 1)
             convolve_eights(layer, at->in, offsets, 1, at->out, pass * filters, filters);
         else
-            convolve_eights(layer, at->in, offsets, run, at->out, pass * filters, filters);
+            convolve_eights(layer, at->in, offsets, 0, at->out, pass * filters, filters);
     }
 }
 #endif
