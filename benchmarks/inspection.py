@@ -16,7 +16,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from drawn_defects import KINDS, with_defect
 from sklearn.metrics import roc_auc_score
 
 from pixhop import inference
@@ -28,6 +27,7 @@ from pixhop.data.loading import load_dataset
 from pixhop.data.pictures import Pictures
 from pixhop.export.footprint import footprint
 from pixhop.learn.detection import train_detector
+from pixhop.learn.drawn_defects import KINDS, with_defects
 from pixhop.options import Options
 from pixhop.report.detection import Detection
 from pixhop.report.wording import percent, size
@@ -63,7 +63,7 @@ def with_drawn_defects(good: Split) -> tuple[Split, Split]:
     random = np.random.default_rng(0)
     held = random.permutation(len(good)) < len(good) // 5
     pixels = whole(good.inputs.take(held))
-    defective = [with_defect(each, KINDS[at % len(KINDS)], random) for at, each in enumerate([*pixels, *pixels])]
+    defective = [with_defects(each, [KINDS[at % len(KINDS)]], random)[0] for at, each in enumerate([*pixels, *pixels])]
     labels = np.repeat([0, 1], [len(pixels), len(defective)])
     return good.take(~held), split_of(as_pictures(np.concatenate([pixels, defective])), labels)
 
@@ -107,7 +107,7 @@ def main() -> None:
 
     print("", *COLUMNS, f"\n{'|---' * len(COLUMNS)}|", sep=" | ")
     for spec in arguments.sets:
-        dataset = TASK.read(load_dataset, [spec], Options())
+        dataset = TASK.read(load_dataset, [spec], None)
         train, test = with_drawn_defects(dataset.train) if arguments.drawn else (dataset.train, dataset.test)
         assert test
         for name in arguments.systems:

@@ -1,12 +1,13 @@
 """The mixture and the detector in plain NumPy, as the tests' oracle, and a detector with random weights."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from integers import convolved, isqrt, normalised, random_hop
-from scipy import ndimage
+from scipy import ndimage, special
 
-from pixhop.learn.presets.inspection import detector_for
+from pixhop.model.heads.detector import Detector
 from pixhop.model.model import Model
 from pixhop.model.preparation import Preparation
 from pixhop.model.stages.mixture import Centres, Mixture
@@ -30,15 +31,18 @@ def naive_distances(stages, pixels):
 
 
 def naive_answers(model, pixels):
-    head, weights = model.head, np.outer([1, 2, 1], [1, 2, 1])
-    windows = [ndimage.correlate(each, weights, mode="nearest") for each in naive_distances(model.stages, pixels)]
+    head, distances = model.head, naive_distances(model.stages, pixels)
+    taps = special.comb(2 * head.reach, np.arange(2 * head.reach + 1)) / 4**head.reach
+    windows = (16 * ndimage.correlate(distances * 1.0, np.outer(taps, taps)[None], mode="constant", cval=20)).astype(
+        int
+    )
     y, x = head.first + head.step * np.array([np.argwhere(each == each.max())[0] for each in windows]).T
     score = np.max(windows, axis=(1, 2))
     return {"label": score > head.threshold, "score": score, "x": x, "y": y}
 
 
 @cache
-def random_detector(width=12, count=37, shape=(41, 54, 3)):
+def random_detector(width=12, count=37, shape=(41, 54, 3), reach=2):
     """Its sizes fill no tile and no chunk, two centres tie, and some distances reach their limit."""
     rng = np.random.default_rng(0)
     hops = (
@@ -56,4 +60,5 @@ def random_detector(width=12, count=37, shape=(41, 54, 3)):
         span=100,
     )
     preparation = Preparation(height=shape[0], width=shape[1], channels=shape[2])
-    return Model(preparation=preparation, stages=(*hops, mixture), head=detector_for(hops, preparation, 1400))
+    head = replace(Detector.after(hops, shape), reach=reach, threshold=1400)
+    return Model(preparation=preparation, stages=(*hops, mixture), head=head)

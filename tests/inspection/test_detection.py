@@ -1,5 +1,7 @@
 """Learning from good pictures alone."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from networks import weights_file
@@ -10,9 +12,11 @@ import pixhop
 from pixhop import PixHopDetector, PixhopError
 from pixhop.data.defects import kinds_of, small_groups
 from pixhop.export.footprint import footprint
-from pixhop.learn.heads.mixture import coordinate_span, fit_mixture
-from pixhop.learn.heads.threshold import suspects, threshold_for
-from pixhop.learn.presets.inspection import parts_turn
+from pixhop.learn.drawn_defects import KINDS, with_defects
+from pixhop.learn.heads.mixture import fit_mixture
+from pixhop.learn.heads.threshold import fence, threshold_for
+from pixhop.learn.presets.inspection_trials import best_trial
+from pixhop.model.preparation import Preparation
 from pixhop.sources.source import Source
 
 
@@ -70,7 +74,7 @@ def test_memory_threads_and_dask_give_the_same_detector(detector, change):
 
 
 def test_a_budget_holds_or_is_refused():
-    detector = PixHopDetector(max_flash=40_000, max_ram=16_000).fit(plates(20, 0))
+    detector = PixHopDetector(max_flash=40_000, max_ram=16_000).fit(plates(40, 0))
     size = footprint(detector.model_)
     assert size.flash_bytes <= 40_000 and size.ram_bytes <= 16_000
     assert (detector.predict(scratched(plates(5, 1))) == -1).all()
@@ -105,40 +109,72 @@ def test_what_it_refuses(parameters, count, y, message):
         PixHopDetector(**parameters).fit(plates(count, 0), y)
 
 
-def test_one_gaussian_gives_the_mahalanobis_distance():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("strength", [0, 30])
+def test_one_gaussian_weighs_an_offset_as_the_likelihood_ratio_does(strength):
+    rng, inv = np.random.default_rng(0), np.linalg.inv
     maps = np.rint(64 + rng.normal(size=(50, 8, 8, 6)) @ (5 * np.eye(6) + rng.normal(size=(6, 6)))).astype(np.uint8)
-    source, points = Source.of(maps), maps.reshape(-1, 6).astype(float)
-    mixture = fit_mixture(source, most=1, span=0, seed=0)
-    distances, offsets = mixture([maps]).ravel(), points - mixture.centres.values[0, :6]
-    covariance = offsets.T @ offsets / len(offsets)
-    raised = 1.1 * covariance + (0.01 * covariance.trace() / 8 + 0.1) * np.eye(6)
-    expected = np.sqrt((offsets @ np.linalg.inv(raised) * offsets).sum(axis=1))
-    errors = distances - (20 / np.sqrt(8) * expected - 0.5)
+    change = np.array([1, 1, 0, 0, 0, 0], np.float32)
+    mixture = fit_mixture(Source.of(maps), strength * np.stack([change, -change]), most=1, span=0, seed=0)
+    offsets = np.pad(maps.reshape(-1, 6) - mixture.centres.values[0, :6].astype(float), [(0, 0), (0, 2)])
+    covariance, change = offsets.T @ offsets / len(offsets), np.pad(change, (0, 2))
+    good, rounded = 1.1 * covariance + (0.03 * covariance.trace() / 8 + 0.1) * np.eye(8), covariance + 0.1 * np.eye(8)
+    drawn = bool(strength) * 8 * np.outer(change, change) / (change @ inv(rounded) @ change)
+    form = inv(good) - inv(good + 0.15 * (drawn + 0.1 * rounded))
+    expected = 20 * np.sqrt((offsets @ form * offsets).sum(axis=1) / np.trace(form @ good))
+    errors = mixture([maps]).ravel() - (expected - 0.5)
     assert np.abs(errors).max() < 3 and abs(errors.mean()) < 0.5, "only rounding the weights to bytes may show"
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_drawn_defect_lies_on_the_part_and_where_it_says(kind):
+    rng, picture = np.random.default_rng(0), np.full((96, 128, 3), 40, np.uint8)
+    picture[20:60, 70:110] = rng.integers(100, 200, (40, 40, 3))
+    for _ in range(10):
+        drawn, (middle,) = with_defects(picture, [kind], rng)
+        changed = np.argwhere((drawn != picture).any(axis=2))
+        assert np.abs(middle - [40, 90]).max() <= 28 and np.abs(changed - middle).max(initial=0) <= 38
+    assert (with_defects(picture, [kind] * 3, rng)[0] != picture).any()
+
+
 def test_the_data_says_whether_parts_keep_their_place_and_whether_they_turn():
-    grain = ndimage.gaussian_filter(np.random.default_rng(0).uniform(0, 255, (16, 64, 64, 1)), (0, 1, 3, 0))
-    fixed, turned, texture = plates(16, 0)[..., None], plates(16, 0, turned=True)[..., None], grain.astype(np.uint8)
-    assert [parts_turn(each) for each in (fixed, turned, texture)] == [False, True, False]
-    assert coordinate_span(fixed) > coordinate_span(turned) > coordinate_span(texture)
+    grain = ndimage.gaussian_filter(np.random.default_rng(0).uniform(0, 255, (64, 64, 64)), (0, 1, 3)).astype(np.uint8)
+    sets = plates(64, 0), plates(64, 0, turned=True), grain
+    fixed, turned, texture = models = [PixHopDetector(size=64).fit(each).model_ for each in sets]
+    assert [each.settings["turns"] for each in models] == [False, True, False]
+    assert fixed.stages[-1].span > max(turned.stages[-1].span, texture.stages[-1].span)
+
+
+@pytest.mark.parametrize(("blind", "side"), [((48,), 64), ((64,), 48), ((64, 48), 64)])
+def test_a_smaller_size_has_to_find_clearly_more_drawn_defects(detector, blind, side):
+    *first, last, _ = detector.model_.stages
+
+    def stages(pixels):
+        return (*first, replace(last, weights=last.weights * (pixels.shape[1] not in blind)))
+
+    sizes = [Preparation(height=each, width=each, channels=1) for each in (64, 48)]
+    assert best_trial(plates(64, 2)[..., None], sizes, stages, False, 0).preparation.height == side
 
 
 @pytest.mark.parametrize("rate", [0.005, 0.02, 0.1])
 def test_the_threshold_gives_about_the_false_alarms_asked_for(rate):
     scores, none = stats.lognorm(0.15, scale=500), np.zeros(0, int)
     samples = scores.rvs((200, 200), random_state=0).astype(int)
-    assert 0.4 * rate < np.mean([scores.sf(threshold_for(each, none, rate)) for each in samples]) < 1.4 * rate
-    assert np.mean([suspects(each) for each in samples]) < 0.002
+    assert 0.4 * rate < np.mean([scores.sf(threshold_for(each, each, none, rate)) for each in samples]) < 1.4 * rate
+    assert np.mean([each > fence(each) for each in samples]) < 0.002
 
 
 def test_known_defects_lower_the_threshold_a_little_unless_the_rate_is_given():
     good = stats.lognorm(0.15, scale=500).rvs(200, random_state=0).astype(int)
-    usual = threshold_for(good, good[:0], None)
+    usual = threshold_for(good, good, good[:0], None)
     known = np.array([400, usual - 5, 2000])
-    assert threshold_for(good, known, None) == usual - 6
-    assert threshold_for(good, known, 0.01) == usual
+    assert threshold_for(good, good, known, None) == usual - 6
+    assert threshold_for(good, good, known, 0.01) == usual
+
+
+def test_other_light_raises_the_threshold_only_past_three_times_the_false_alarms():
+    good = stats.lognorm(0.15, scale=500).rvs(200, random_state=0).astype(int)
+    slight, harsh = (threshold_for(good, good + rise, good[:0], 0.05) for rise in (10, 300))
+    assert [slight, harsh] == list(np.ceil([np.quantile(good, 0.95), np.quantile(good, 0.85) + 300]))
 
 
 def test_good_classes_are_told_by_name():

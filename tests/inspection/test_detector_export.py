@@ -14,7 +14,7 @@ from pixhop.export.onnx import onnx_bytes
 from pixhop.export.runners import c_runner, onnx_runner
 from pixhop.model.file import load_model, save
 
-FORMS = [(12, 37, (41, 54, 3)), (48, 5, (30, 19, 1)), (4, 1, (10, 10, 1))]
+FORMS = [(12, 37, (41, 54, 3)), (48, 5, (30, 19, 1), 1), (4, 1, (10, 10, 1), 1)]
 
 
 def assert_same_answers(model, run):

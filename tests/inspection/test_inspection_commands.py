@@ -71,6 +71,15 @@ def test_masks_give_the_pixel_auroc_and_evaluate_repeats_train(pixhop):
     assert "ignored" not in [problem["kind"] for problem in trained["problems"]]
     assert trained["catch_rate_by_kind"] == {"chip": 1, "crack": 1} and trained["false_alarm_rate"] <= 0.05
 
+    assert pixhop("evaluate gaskets.pixhop gaskets/test --json")[0]["pixel_auroc"] == trained["pixel_auroc"]
+    shutil.copytree("gaskets", "other", ignore=shutil.ignore_patterns("ground_truth"))
+    for data, test, expected in [
+        ("gaskets/train", "gaskets/test", trained["pixel_auroc"]),
+        ("other", "gaskets", trained["pixel_auroc"]),
+        ("gaskets", "other/test", None),
+    ]:
+        assert pixhop(f"train {data} --task anomaly --test {test} -o again --json")[0]["pixel_auroc"] == expected
+
     model = load_model("gaskets.pixhop")
     features = model.features(np.stack([np.array(Image.open(path))[..., None] for path in paths]))
     truth = np.stack([mask * (path.parent.name == "crack") for path in paths])

@@ -59,7 +59,10 @@ def small_groups(groups: Integers) -> Integers:
 
 
 class Masks:
-    """Those in some DATA. `ground_truth/crack/007_mask.png` belongs to a picture such as `test/crack/007.jpg`."""
+    """Those in some DATA. `ground_truth/crack/007_mask.png` belongs to a picture such as `test/crack/007.jpg`.
+
+    Where DATA is that `test` folder itself, they are found beside it.
+    """
 
     def __init__(self, specs: Iterable[str]) -> None:
         files: dict[tuple[str, str], list[File]] = {}
@@ -67,6 +70,10 @@ class Masks:
             pictures = {name: file for name, file in listed(spec).items() if is_picture(file)}
             for file in (pictures[name] for name in masks_among(pictures)):
                 files.setdefault(_key(file.path), []).append(file)
+            folder = Path(spec).resolve()
+            if folder.name == "test" and (beside := folder.with_name("ground_truth")).is_dir():
+                for file in filter(is_picture, listed(str(beside)).values()):
+                    files.setdefault(_key(file.path), [file])
         self._files = {key: own[0] for key, own in files.items() if len(own) == 1}
 
     @property

@@ -13,11 +13,12 @@ from pixhop.data.dataset import Split
 from pixhop.data.defects import defective_part, good_part, small_groups
 from pixhop.data.region import within
 from pixhop.errors import require
-from pixhop.learn.heads.mixture import coordinate_span, fit_mixture
-from pixhop.learn.heads.threshold import suspects, threshold_for
+from pixhop.learn.heads.mixture import fit_mixture
+from pixhop.learn.heads.threshold import fence, threshold_for
 from pixhop.learn.pipeline import described, kind_of_source
-from pixhop.learn.presets.inspection import detector_for, inspection_for, last_maps
-from pixhop.model.heads.detector import Detector, window_scores
+from pixhop.learn.presets.inspection import inspection_for
+from pixhop.learn.presets.inspection_trials import last_maps
+from pixhop.model.heads.detector import Detector
 from pixhop.model.model import Model
 from pixhop.model.parts import Stage
 from pixhop.model.stages.mixture import Mixture
@@ -25,9 +26,8 @@ from pixhop.options import Options
 from pixhop.sources.source import Batch, Source, picture_batches
 
 FEWEST_PICTURES = 8
-_FOLDS = 3
+_FOLDS, _RUNS = 3, 21
 _BATCH_PICTURES = 64  # few, so that a few hundred pictures keep several threads busy
-_SPAN_PICTURES = 32
 
 
 def train_detector(
@@ -41,40 +41,47 @@ def train_detector(
         len(good) >= FEWEST_PICTURES, f"a detector needs {FEWEST_PICTURES} good pictures to train on, not {len(good)}"
     )
     random = np.random.default_rng(options.seed)
-    groups = small_groups(good.groups)
-    folds = random.permutation(groups.max() + 1)[groups] % _FOLDS
+    folds = _folds(good.groups)
 
     with threads.serial_blas(), kind_of_source(options, cluster) as kind:
         plan = inspection_for(good.inputs, options)
-        preparation = plan.preparation
+        preparation, head = plan.preparation, Detector.after(plan.stages, plan.preparation.shape)
         pictures = kind(picture_batches(good, preparation, options.seed, _BATCH_PICTURES)).kept("Preparing pictures")
         keys = enumerate(random.integers(2**62, size=plan.copies).tolist(), 1)
         copied = sum((pictures.map(partial(plan.copy, number, key)) for number, key in keys), pictures)
         maps = copied.map(partial(_maps, plan.stages)).kept("Extracting features")
-        span = coordinate_span(maps.sample(_SPAN_PICTURES, options.seed).x)
-        fit = partial(fit_mixture, most=plan.gaussians, span=span, seed=options.seed)
-        scores = _cross_validated(maps, folds, fit)
-        suspect = suspects(scores)
+        fit = partial(fit_mixture, changes=plan.changes, most=plan.gaussians, span=plan.span, seed=options.seed)
+        scores, varied = _cross_validated(maps, folds, fit, head)
+        highest = fence(scores)
+        suspect = scores > highest
         mixture = fit(maps.where(~suspect[maps.ids]))
 
-    head, findings = detector_for(plan.stages, preparation, 0), plan.findings | {"suspects": int(suspect.sum())}
+    findings = plan.findings | {"suspects": int(suspect.sum())}
     model = Model(preparation=preparation, stages=(*plan.stages, mixture), head=head, settings=findings)
     model = described(model, options, split, validation and defective_part(validation))
     known = (defective_part(each).inputs for each in (split, validation) if each)
     defective = np.concatenate([scores[:0], *(inference.outputs(model, each, cluster)[:, 0] for each in known if each)])
-    threshold = threshold_for(scores[~suspect], defective, options.false_alarm_rate)
+    # A suspect may be a rare good part, so it counts as if it lay on the fence. Without it, false alarms double.
+    scores, varied = (np.where(suspect, highest, each) for each in (scores, varied))
+    threshold = threshold_for(scores, varied, defective, options.false_alarm_rate)
     return replace(model, head=replace(model.head, threshold=threshold))
 
 
-def _cross_validated(maps: Source, folds: Integers, fit: Callable[[Source], Mixture]) -> Integers:
-    """Each picture's score from a mixture of the other folds, in the pictures' order.
+def _folds(groups: Integers) -> Integers:
+    """Pictures in a row are often of one lot or one part, so a fold takes runs of them, and whole groups."""
+    _, firsts, numbers = np.unique(small_groups(groups), return_index=True, return_inverse=True)
+    runs = np.unique(firsts * _RUNS // len(groups), return_inverse=True)[1]
+    return runs[numbers] % _FOLDS
 
-    It is the higher of its own and its first copy's, so that the threshold holds in other light too.
-    """
-    scores, scored = np.zeros(len(folds), np.int32), maps.where(np.arange(len(maps)) < 2 * len(folds))
+
+def _cross_validated(maps: Source, folds: Integers, fit: Callable[[Source], Mixture], head: Detector) -> Integers:
+    """Each picture's score from a mixture of the other folds, and its first copy's, as two rows."""
+    copy, scores = np.arange(len(maps)) // len(folds), np.zeros((2, len(folds)), np.int32)
     for fold in np.unique(folds):
-        mixture, held = fit(maps.where(folds[maps.ids] != fold)), scored.where(folds[scored.ids] == fold)
-        np.maximum.at(scores, held.ids, held.through(partial(_scores, mixture)))
+        mixture = fit(maps.where(folds[maps.ids] != fold))
+        for number, own in enumerate(scores[: copy.max() + 1]):
+            held = maps.where((copy == number) & (folds[maps.ids] == fold))
+            own[held.ids] = held.through(partial(_scores, mixture, head))
     return scores
 
 
@@ -82,5 +89,5 @@ def _maps(stages: tuple[Stage, ...], pictures: Batch) -> Array:
     return last_maps(stages, pictures.x)
 
 
-def _scores(mixture: Mixture, maps: Array) -> Integers:
-    return window_scores(mixture([maps])[..., 0]).max(axis=(1, 2))
+def _scores(mixture: Mixture, head: Detector, maps: Array) -> Integers:
+    return head.windows(mixture([maps])).max(axis=(1, 2))

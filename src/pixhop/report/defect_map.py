@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 from pixhop.arrays import Array, Pixels
 from pixhop.data.pictures import Pictures
@@ -12,6 +13,8 @@ from pixhop.report.explain import overlay, write_pair
 from pixhop.report.photographs import photograph
 
 _SHOWN_SIDE = 1024
+_TINT = 0.6  # of the strongest, so that the defect shows through
+_RED, _BLUE, _WHITE = (220, 0, 0), (0, 120, 255), (255, 255, 255)
 
 
 def pixel_scores(model: Model[Detector], distances: Pixels, size: tuple[int, int] | None = None) -> Array:
@@ -27,20 +30,32 @@ def pixel_scores(model: Model[Detector], distances: Pixels, size: tuple[int, int
     return down @ head.windows(distances)[0] @ across.T
 
 
-def explained(model: Model[Detector], picture: Pictures, side: int) -> tuple[Pixels, Pixels]:
+def explained(model: Model[Detector], picture: Pictures, side: int, mask: Array | None = None) -> tuple[Pixels, Pixels]:
     """The whole of one picture, at most `side` pixels long, and the same under its heat map.
 
-    The colour is full from the threshold up, so a good part stays mostly grey.
+    The tint grows up to the threshold, so a good part stays mostly grey. A red line runs round what is above it, a
+    white ring round the worst place, and a blue line round the prepared picture's `mask`.
     """
     preparation = model.preparation
     assert preparation
     whole = photograph(picture, preparation, side)
     top, left, height, width = preparation.window(*whole.shape[:2])
-    scores = pixel_scores(model, model.features(picture.prepared(preparation))[0], (height, width))
-    threshold = model.head.threshold
+    features, threshold = model.features(picture.prepared(preparation)), model.head.threshold
+    scores, inside = pixel_scores(model, features[0], (height, width)), np.s_[top : top + height, left : left + width]
     usual, heat = min(float(np.median(scores)), 0.8 * threshold), np.zeros(whole.shape[:2])
-    heat[top : top + height, left : left + width] = ((scores - usual) / (threshold + 1 - usual)).clip(0, 1) ** 3
-    return whole, overlay(whole, heat, full=1)
+    heat[inside] = _TINT * ((scores - usual) / (threshold + 1 - usual)).clip(0, 1) ** 2
+    shown, thickness = overlay(whole, heat, full=1), 1 + max(height, width) // 400
+
+    def outline(region: Array, colour: tuple[int, int, int]) -> None:
+        shown[inside][ndimage.binary_dilation(region, iterations=thickness) & ~region] = colour
+
+    (_, x, y), scale = model.head(features)[0], np.divide((height, width), preparation.shape[:2])
+    rows, columns = np.ogrid[:height, :width]
+    if mask is not None:
+        outline(mask[(rows / scale[0]).astype(np.intp), (columns / scale[1]).astype(np.intp)], _BLUE)
+    outline(scores > threshold, _RED)
+    outline(np.hypot(rows - scale[0] * y, columns - scale[1] * x) < np.sqrt(height * width) / 24, _WHITE)
+    return whole, shown
 
 
 def write_defect_map(path: Path, model: Model[Detector], picture: Pictures) -> None:

@@ -39,6 +39,7 @@ class Detection:
     truth: Integers
     scores: Integers
     pixel_auroc: float | None
+    masks: Masks
 
     @classmethod
     def of(
@@ -53,7 +54,7 @@ class Detection:
         assert split.labels is not None
         distances = inference.outputs(model, split.inputs, cluster, Model.features)
         pixel_auroc = _pixel_auroc(model, distances, split.inputs.names, split.labels, masks)
-        return cls(model, split, part, kinds, split.labels, model.head(distances)[:, 0], pixel_auroc)
+        return cls(model, split, part, kinds, split.labels, model.head(distances)[:, 0], pixel_auroc, masks)
 
     @property
     def auroc(self) -> float | None:

@@ -16,7 +16,7 @@ from pixhop.report.page import GREEN, GREY, ORANGE, chart, write_page
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_EXAMPLES, _SIDE = 6, 320
+_EXAMPLES, _SIDE = 6, 400
 _FALSE_ALARM_RATES = 0, 0.01, 0.02, 0.05, 0.1, 0.2
 
 
@@ -46,13 +46,17 @@ def write_report(
 
     def examples(split: Split, scores: Integers, rows: Integers) -> list[Example]:
         assert split.labels is not None
-        pictures = {row: split.inputs.take([row]) for row in rows[:_EXAMPLES].tolist()}
-        return [
-            Example(one.names[0], detection.kinds[split.labels[row]], scores[row], *explained(model, one, _SIDE))
-            for row, one in pictures.items()
-        ]
+        assert model.preparation
+        made = []
+        for row in rows[:_EXAMPLES].tolist():
+            one, kind = split.inputs.take([row]), split.labels[row]
+            mask = detection.masks.of(one.names[0], model.preparation) if kind else None
+            made.append(Example(one.names[0], detection.kinds[kind], scores[row], *explained(model, one, _SIDE, mask)))
+        return made
 
     model, suspects = detection.model, []
+    defective = detection.ranked(defective=True)
+    caught = defective[_EXAMPLES:][detection.scores[defective[_EXAMPLES:]] > model.head.threshold]
     if train and train_scores is not None:
         suspects = examples(train, train_scores, np.argsort(-train_scores, kind="stable"))
     write_page(
@@ -65,7 +69,8 @@ def write_report(
         problems=problems,
         histogram=_histogram(detection),
         choices=_choices(detection),
-        misses=examples(detection.split, detection.scores, detection.ranked(defective=True)),
+        misses=examples(detection.split, detection.scores, defective),
+        caught=examples(detection.split, detection.scores, caught[:: len(caught) // _EXAMPLES or 1]),
         alarms=examples(detection.split, detection.scores, detection.ranked(defective=False)),
         suspects=suspects,
     )
@@ -77,6 +82,7 @@ def _histogram(detection: Detection) -> "Figure":
     axes.hist(scores[detection.truth == 0], edges, color=GREEN, alpha=0.7, label="good")
     axes.hist(scores[detection.truth > 0], edges, color=ORANGE, alpha=0.7, label="defective")
     axes.axvline(threshold, color=GREY, linestyle="--", label="threshold")
+    axes.locator_params("y", integer=True)
     axes.legend(frameon=False)
     return axes.figure  # type: ignore[return-value]
 

@@ -128,7 +128,7 @@ def command(
         load_dataset, test=test, group_by=group_by, label_column=label_column, kept_bytes=kept_bytes, cluster=cluster
     )
     task = task_named(task_name or "classify")
-    dataset = task.read(load, data, options)
+    dataset = task.read(load, data, test)
     if output is None:
         output = Path(f"{dataset.name}.pixhop")
         check_output(output, *data, test, weights, report)

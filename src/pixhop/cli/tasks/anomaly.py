@@ -39,7 +39,7 @@ class _InspectionData(Dataset):
 class Anomaly(Task):
     columns = "label", "score"
 
-    def read(self, load: Callable[..., Dataset], data: list[str], options: Options) -> Dataset:
+    def read(self, load: Callable[..., Dataset], data: list[str], test: str | None) -> Dataset:
         dataset, masks = load(*data, open_classes=GOOD), Masks(data)
         assert dataset.train.labels is not None
         trained_on = dataset.classes[: dataset.train.labels.max() + 1]
@@ -49,13 +49,16 @@ class Anomaly(Task):
             0 in numbers[: len(trained_on)],
             f"{data[0]}: which of its classes ({some(trained_on)}) is the good one? Name that folder {GOOD}",
         )
-        train, validation, test = (
+        train, validation, scored = (
             split and renumbered(split, numbers) for split in (dataset.train, dataset.validation, dataset.test)
         )
         assert train
         problems = _unless_masks(dataset.problems, masks)
+        if test:  # DATA's masks are those of other pictures, which may have the same names
+            masks = Masks([test])
+            problems = _unless_masks(problems, masks)
         return _InspectionData(
-            name=dataset.name, classes=kinds, train=train, validation=validation, test=test, problems=problems,
+            name=dataset.name, classes=kinds, train=train, validation=validation, test=scored, problems=problems,
             good=good, masks=masks,
         )  # fmt: skip
 

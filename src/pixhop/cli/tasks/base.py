@@ -52,8 +52,8 @@ class Task(ABC):
 
     # pixhop train
 
-    def read(self, load: Callable[..., Dataset], data: list[str], options: Options) -> Dataset:
-        """`load` is `load_dataset` with the command's options."""
+    def read(self, load: Callable[..., Dataset], data: list[str], test: str | None) -> Dataset:
+        """`load` is `load_dataset` with the command's options, of which `test` is one."""
         return load(*data)
 
     @abstractmethod

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 class Regress(Task):
     columns = "value", "unknown"
 
-    def read(self, load: Callable[..., Dataset], data: list[str], options: Options) -> Dataset:
+    def read(self, load: Callable[..., Dataset], data: list[str], test: str | None) -> Dataset:
         return load(*data, values=True)
 
     def roles(self, dataset: Dataset, where: str, options: Options) -> Roles:

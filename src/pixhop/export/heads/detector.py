@@ -10,6 +10,7 @@ from pixhop.export.graph import Graph
 from pixhop.export.heads.base import Answers, HeadExporter, Interface
 from pixhop.export.pieces import Field, Piece, braced, instructions
 from pixhop.model.heads.detector import LABELS, Detector
+from pixhop.model.stages.mixture import USUAL_DISTANCE
 
 _RESULTS = "score", "x", "y"
 
@@ -32,23 +33,22 @@ class DetectorExporter(HeadExporter[Detector]):
 
     def in_c(self) -> Piece:
         head = self.head
+        fields = head.rows, head.columns, head.first, head.step, head.reach, head.shift, USUAL_DISTANCE
         return Piece(
             runtime={"detector.c": 230},
-            definitions=[
-                f"static const model_detector detector = {braced(head.rows, head.columns, head.first, head.step)};"
-            ],
+            definitions=[f"static const model_detector detector = {braced(*fields, braced(*head.weights))};"],
             statements=["return model_find_worst(&detector, work);"],
-            code_bytes=32,
-            instructions=instructions((self.width, 55, 38)),
+            code_bytes=56,
+            instructions=instructions((self.width, 30, 20), (self.width * len(head.weights) ** 2, 16, 12)),
         )
 
     def in_onnx(self, graph: Graph, features: str) -> None:
         head = self.head
-        padded = graph(
-            "Pad", graph("Reshape", features, [-1, 1, head.rows, head.columns]), [0, 0, 1, 1] * 2, mode="edge"
-        )
-        weights = np.outer([1, 2, 1], [1, 2, 1]).astype(np.float32)[None, None]
-        scores = graph("Flatten", graph("Conv", padded, weights, kernel_shape=[3, 3]))
+        distances = graph("Reshape", features, [-1, 1, head.rows, head.columns])
+        padded = graph("Pad", distances, [0, 0, head.reach, head.reach] * 2, float(USUAL_DISTANCE))
+        weights = np.outer(head.weights, head.weights).astype(np.float32)
+        sums = graph("Conv", padded, weights[None, None], kernel_shape=list(weights.shape))
+        scores = graph("Flatten", graph("Floor", graph("Mul", sums, 0.5**head.shift)))
         score, worst = graph("ReduceMax", scores, axes=[1], keepdims=0), graph("ArgMax", scores, axis=1, keepdims=0)
         graph.output("label", graph.cast(graph("Greater", score, float(head.threshold)), np.int64), np.int64)
         graph.output("score", graph.cast(score, np.int32), np.int32)

@@ -1,21 +1,26 @@
 /* The worst window of a map of distances. */
 #include "model_stages.h"
 
-/* The sum around one value of a row, weighted 1, 2, 1. The edges repeat. */
-static MODEL_INLINED int32_t across(const uint8_t *row, int x, int columns)
+/* The weighted mean around one place, in sixteenths. Places beyond the edge count as usual. */
+static int32_t window(const model_detector *detector, const uint8_t *distances, int y, int x)
 {
-    return row[x - (x > 0)] + 2 * row[x] + row[x + (x < columns - 1)];
+    const int reach = detector->reach;
+    int32_t sum = 0;
+    for (int row = y - reach; row <= y + reach; row++)
+        for (int column = x - reach; column <= x + reach; column++) {
+            const int inside = row >= 0 && row < detector->rows && column >= 0 && column < detector->columns;
+            const int32_t distance = inside ? distances[row * detector->columns + column] : detector->usual;
+            sum += distance * detector->weights[row - y + reach] * detector->weights[column - x + reach];
+        }
+    return sum >> detector->shift;
 }
 
 int model_find_worst(const model_detector *detector, model_work *work)
 {
-    const int rows = detector->rows, columns = detector->columns;
     work->score = -1;
-    for (int y = 0; y < rows; y++) {
-        const uint8_t *row = work->features + y * columns;
-        const uint8_t *above = y > 0 ? row - columns : row, *below = y < rows - 1 ? row + columns : row;
-        for (int x = 0; x < columns; x++) {
-            const int32_t score = across(above, x, columns) + 2 * across(row, x, columns) + across(below, x, columns);
+    for (int y = 0; y < detector->rows; y++) {
+        for (int x = 0; x < detector->columns; x++) {
+            const int32_t score = window(detector, work->features, y, x);
             if (score > work->score) {
                 work->score = score;
                 work->x = detector->first + detector->step * x;

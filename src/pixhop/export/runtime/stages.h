@@ -134,6 +134,8 @@ typedef struct {
 typedef struct {
     int rows, columns; /* of the map of distances */
     int first, step; /* the pixel in the middle of the first place, and the pixels from one place to the next */
+    int reach, shift, usual; /* of a window, of its sum, and the distance beyond the edge */
+    uint8_t weights[9]; /* of a window's rows, and of its columns */
 } model_detector;
 
 /* Returns 0, and writes nothing, if the frame is not a valid one. */

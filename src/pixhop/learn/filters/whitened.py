@@ -14,20 +14,27 @@ from pixhop.sources.statistics import Moments, principal_axes
 
 _WINDOWS = 12_000
 _RARE, _RARE_LEVEL = 0.999, 100  # so rare a response gets this value, which leaves room for a defect's
+_RARE_POOLED_LEVEL = 8000  # before the root, which lifts a faint response above the rounding
 _FLOOR = 0.002  # of the variances that whitening divides by, as a share of their mean
 _WIDEST_DEVIATION = 18  # of the first component, so that it spans 3.5 deviations each way
 _FLATTENING = 0.15  # 0.5 would whiten the components, and then the nearest centre would be chosen by noise
 
 
-def saab_hop(maps: Pixels, window: int, filters: int, stride: int, random: np.random.Generator) -> IntegerHop:
+def saab_hop(
+    maps: Pixels, window: int, filters: int, random: np.random.Generator, stride: int = 1, pool: int = 1
+) -> IntegerHop:
     """Each filter gives two channels, one for each sign. Whitening lets faint directions count, where defects show."""
     windows = sample_windows(maps, window, _WINDOWS, random)
     moments = Moments.of(windows)
     weights = whitening(moments, filters, 0.5, _FLOOR)
-    weights = weights * _gain(np.abs((windows - moments.mean) @ weights), np.abs(weights).max())
+    rare, level = (
+        np.quantile(np.abs((windows - moments.mean) @ weights), _RARE),
+        _RARE_POOLED_LEVEL if pool > 1 else _RARE_LEVEL,
+    )
+    weights = weights / max(rare / level, np.abs(weights).max() / LARGEST)  # no weight outgrows a byte
     weights = np.hstack([weights, -weights])
     shaped = weights.reshape(window, window, maps.shape[3], -1)
-    return integer_hop(shaped, 0.5 - moments.mean @ weights, moments.mean, stride=stride)
+    return integer_hop(shaped, 0.5 - moments.mean @ weights, moments.mean, stride=stride, pool=pool)
 
 
 def mean_hop(maps: Pixels, taps: tuple[int, ...], stride: int, pad: int = 0, gain: float = 1.0) -> IntegerHop:
@@ -53,8 +60,3 @@ def components_hop(maps: Pixels, count: int, random: np.random.Generator) -> Int
     scales = variances**-_FLATTENING * _WIDEST_DEVIATION / max(variances[0], 1) ** (0.5 - _FLATTENING)
     weights = np.pad(axes[:, :count] * scales, [(0, 0), (0, count - len(variances))])
     return integer_hop(weights[None, None], MIDDLE + 0.5 - moments.mean @ weights, moments.mean)
-
-
-def _gain(responses: Pixels, heaviest: float) -> float:
-    """It never makes a weight too large for a byte."""
-    return float(_RARE_LEVEL / max(np.quantile(responses, _RARE), heaviest * _RARE_LEVEL / LARGEST))

@@ -1,4 +1,7 @@
-"""Fitting a mixture of Gaussians to the places of good pictures: k-means, and then each cluster's covariance."""
+"""Fitting a mixture of Gaussians to the places of good pictures: k-means, and then each cluster's covariance.
+
+Drawn defects say which directions of that covariance to mind.
+"""
 
 from dataclasses import dataclass
 from functools import partial
@@ -8,21 +11,24 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse
 
-from pixhop.arrays import Array, Integers, Pixels
+from pixhop.arrays import Array, Floats, Integers, Pixels
 from pixhop.kernels.integer import LARGEST
 from pixhop.kernels.mixture import SQUARES_SHIFT
 from pixhop.model.stages.integer_hop import MAX_SHIFT
-from pixhop.model.stages.mixture import Centres, Mixture, as_points
+from pixhop.model.stages.mixture import USUAL_DISTANCE, Centres, Mixture, as_points
 from pixhop.sources.source import Batch, Source
 
-_SAMPLE_PICTURES, _SAMPLE_POINTS = 256, 48  # that k-means runs on; the points are for each centre
+_SAMPLE_PICTURES, _SAMPLE_POINTS = 256, 64  # that k-means runs on; the points are for each centre
 _POINTS_A_CHANNEL = 3  # that a Gaussian needs on average
 _ITERATIONS = 5
 _FEWEST_MEMBERS = 3
-_PRIOR_POINTS = 20  # a cluster with so many is half its own covariance and half that of all clusters
+_PRIOR_POINTS = 50  # a cluster with so many is half its own covariance and half that of all clusters
 # Added to every covariance, so that a plain background does not raise an alarm for a speck.
-_SHARED, _ROUND, _ROUNDING = 0.1, 0.01, 0.1  # of the shared one; of its mean variance; and the integers' own
-_USUAL_DISTANCE = 20  # of a good place, which leaves room up to six times as far
+_SHARED, _ROUND, _ROUNDING = 0.1, 0.03, 0.1  # of the shared one; of its mean variance; and the integers' own
+_LEAST_CHANGE = 0.5  # that counts as a defect's, as a share of a good place's squared distance
+_FAINTNESS = 0.15  # the variance of the defects to look for, as a share of the good places'
+_UNFORESEEN = 0.1  # of that variance is spread over all directions, for defects unlike the drawn ones
+_LEAN = 0.4  # of the defects' mean change, that the centres move away from them
 
 
 @dataclass
@@ -52,13 +58,16 @@ class Scatter:
         return type(self)(self.counts + other.counts, self.products + other.products)
 
 
-def fit_mixture(maps: Source, most: int, span: int, seed: int) -> Mixture:
-    """With at `most` so many Gaussians, and fewer if the maps have too few places to fill them."""
+def fit_mixture(maps: Source, changes: Floats, most: int, span: int, seed: int) -> Mixture:
+    """With at `most` so many Gaussians, and fewer if the maps have too few places to fill them.
+
+    Each row of `changes` is what a defect did to the channels of one place.
+    """
     random, sample = np.random.default_rng(seed), maps.sample(_SAMPLE_PICTURES, seed).x
     points = as_points(sample, span)
     count = int(np.clip(len(points) / len(sample) * len(maps) / (_POINTS_A_CHANNEL * points.shape[1]), 1, most))
     centres = _centres(points[random.permutation(len(points))[: count * _SAMPLE_POINTS]], count, random)
-    return _mixture(centres, span, maps.reduce(partial(Scatter.of, centres, span)))
+    return _mixture(centres, span, maps.reduce(partial(Scatter.of, centres, span)), np.pad(changes, [(0, 0), (0, 2)]))
 
 
 def coordinate_span(maps: Pixels) -> int:
@@ -82,15 +91,32 @@ def _centres(points: Pixels, count: int, random: np.random.Generator) -> Centres
     return centres
 
 
-def _mixture(centres: Centres, span: int, own: Scatter) -> Mixture:
+def _mixture(centres: Centres, span: int, own: Scatter, changes: Floats) -> Mixture:
+    """If good places have the covariance C and defects add D, the likelihood ratio weighs an offset by
+    inv(C) - inv(C + D). That is the inverse of C + C inv(D) C, which takes the covariance's place.
+    """
     width = centres.values.shape[1]
-    shared = own.products.sum(axis=0) / np.float32(own.counts.sum())
-    floor = _SHARED * shared + (_ROUND * shared.trace() / width + _ROUNDING) * np.eye(width, dtype=np.float32)
-    unit, lower = _USUAL_DISTANCE * np.sqrt(2**SQUARES_SHIFT / width), np.tri(width, dtype=bool)
-    whiteners = np.empty((len(own.counts), lower.sum()), np.float32)
+    identity, lower = np.eye(width), np.tri(width, dtype=bool)
+    shared = own.products.sum(axis=0, dtype=np.float64) / own.counts.sum()
+    floor = _SHARED * shared + (_ROUND * shared.trace() / width + _ROUNDING) * identity
+    mean_change, added = _defects(changes, shared + _ROUNDING * identity)
+    inverse, whiteners = np.linalg.inv(added), np.empty((len(own.counts), lower.sum()), np.float32)
     for whitener, count, products in zip(whiteners, own.counts.tolist(), own.products, strict=True):
-        covariance = (products + _PRIOR_POINTS * shared) / (count + _PRIOR_POINTS) + floor
-        whitener[:] = unit * scipy.linalg.lapack.strtri(np.linalg.cholesky(covariance), lower=True)[0][lower]
+        good = (products + _PRIOR_POINTS * shared) / (count + _PRIOR_POINTS) + floor
+        matrix = scipy.linalg.lapack.dtrtri(np.linalg.cholesky(good + good @ inverse @ good), lower=True)[0]
+        whitener[:] = matrix[lower] * USUAL_DISTANCE * np.sqrt(2**SQUARES_SHIFT / np.vdot(matrix @ good, matrix))
     shifts = np.log2(LARGEST / np.abs(whiteners).max(axis=1)).clip(0, MAX_SHIFT).astype(np.uint8)
     rounded = np.rint(whiteners * np.float32(2) ** shifts[:, None]).clip(-LARGEST, LARGEST).astype(np.int8)
-    return Mixture(centres=centres, whiteners=rounded, shifts=shifts, span=span)
+    moved = np.rint(centres.values - _LEAN * mean_change).clip(0, LARGEST).astype(np.int8)
+    return Mixture(centres=Centres(moved), whiteners=rounded, shifts=shifts, span=span)
+
+
+def _defects(changes: Floats, good: Array) -> tuple[Array, Array]:
+    """Their mean change, and the covariance that a faint one adds. A strong one counts no more than a fair one."""
+    inverse = np.linalg.inv(good) / len(good)
+    squares = np.einsum("ij,ij->i", changes @ inverse.astype(np.float32), changes)
+    counted = squares > _LEAST_CHANGE
+    changes = changes[counted] / np.sqrt(1 + squares[counted, None])
+    products = changes.T @ changes
+    added = products / (np.vdot(products, inverse) + 1e-9) + _UNFORESEEN * good
+    return changes.sum(axis=0) / max(len(changes), 1), _FAINTNESS * added

@@ -1,6 +1,6 @@
 """A detector's settings: its working size, its stages, and the copies that it learns from.
 
-They were chosen on held-out good pictures, with the defects of benchmarks/drawn_defects.py.
+They were chosen on held-out good pictures, with drawn defects.
 """
 
 import math
@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from pixhop.arrays import Pixels, Scalar
+from pixhop.arrays import Floats, Pixels, Scalar
 from pixhop.data.decoding import PHOTO_SIDE
 from pixhop.data.pictures import Pictures
 from pixhop.errors import PixhopError, require
@@ -21,25 +21,27 @@ from pixhop.learn.filters.pretrained import pretrained_stages
 from pixhop.learn.filters.whitened import components_hop, mean_hop, saab_hop
 from pixhop.learn.light import fit_normaliser, ignored_light
 from pixhop.learn.presets.budget import Budget
-from pixhop.model import extraction
+from pixhop.learn.presets.inspection_trials import SAMPLE_PICTURES, best_trial, last_maps, turned
 from pixhop.model.heads.detector import Detector
 from pixhop.model.model import Model
 from pixhop.model.parts import Stage
-from pixhop.model.preparation import Preparation, resized
+from pixhop.model.preparation import Preparation
 from pixhop.model.stages.integer_hop import IntegerHop
 from pixhop.model.stages.mixture import Centres, Mixture
 from pixhop.model.stages.normaliser import Ignored
 from pixhop.options import Options
 from pixhop.sources.source import Batch
 
-_SAMPLE_PICTURES = 16  # that the stages are fitted on
+_STAGE_PICTURES = 16  # that the stages are fitted on
+_TRIAL_STEP = 1.5  # from one side that is tried to the next
 _SIDES = 128, 320  # the working size has the area of a square with a side in this range
 _FAST_SIDE, _LEAST_SIDE = 192, 48
 _MOST_OBLONG = 8
 _ROWS = 400  # of pictures and their copies, at the least
-_TURNED_ROWS = 900
+_LOOSE_ROWS = 850  # where parts move or turn
+_LOOSE_SPAN = 96  # below which they count as moving
 _MOST_COPIES = 8
-_TURNING_GAIN = 0.6  # parts turn if that takes the squared distance between two of them below this share
+_SHIFT = 0.0125  # of a copy, so that the Gaussians see each edge between two places too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,13 +54,13 @@ class Design:
 
 
 _OWN = (
-    Design(filters=(12, 32), components=46, gaussians=512, least_side=160),
+    Design(filters=(16, 32), components=46, gaussians=512, least_side=160),
     Design(filters=(8, 16), components=22, gaussians=256, least_side=112),
     Design(filters=(4, 8), components=14, gaussians=64, least_side=_LEAST_SIDE),
 )
 _PRETRAINED = (
-    Design(cut="blocks.2.5", components=94, gaussians=256, least_side=192),
-    Design(cut="blocks.2.0", components=46, gaussians=256, least_side=144),
+    Design(cut="blocks.2.3", components=94, gaussians=256, least_side=192),
+    Design(cut="blocks.2.0", components=46, gaussians=192, least_side=144),
     Design(cut="blocks.1.1", components=30, gaussians=128, least_side=_LEAST_SIDE),
 )
 
@@ -67,15 +69,17 @@ _PRETRAINED = (
 class Inspection:
     preparation: Preparation
     stages: tuple[Stage, ...]  # up to the maps that the mixture reads
+    changes: Floats  # that drawn defects make to those maps
+    span: int
     gaussians: int
     copies: int
     distortion: Distortion
-    quarter_turns: int  # from one copy to the next
+    turns: bool  # the copies get quarter turns
     findings: dict[str, Scalar]
 
     def copy(self, number: int, key: int, pictures: Batch) -> Pixels:
         distorted = self.distortion(key, self.preparation.shape[:2], pictures)
-        return np.rot90(distorted, number * self.quarter_turns, axes=(1, 2))
+        return turned(distorted, pictures.ids + number) if self.turns else distorted
 
 
 def inspection_for(pictures: Pictures, options: Options) -> Inspection:
@@ -83,59 +87,34 @@ def inspection_for(pictures: Pictures, options: Options) -> Inspection:
     vary = ("exposure",) if options.vary is None else options.vary
     ignores = ignored_light(vary)
     network = mobilenet.load(options.pretrained) if options.pretrained else None
-    few = pictures.take(np.random.default_rng(options.seed).permutation(len(pictures)) < _SAMPLE_PICTURES).cached()
-    fit = partial(_stages, few, network, ignores, options.seed)
-    design, preparations = (_PRETRAINED if network else _OWN)[0], list(_preparations(pictures, options))
-    preparation, thorough = preparations[0], 1 + (options.preset == "accurate")
+    few = pictures.take(np.random.default_rng(options.seed).permutation(len(pictures)) < SAMPLE_PICTURES)
+    fit, designs = partial(_stages, network, ignores, options.seed), _PRETRAINED if network else _OWN
+    design, preparations = designs[0], list(_preparations(pictures, options))
     if budget := Budget.of(options):
-        design, preparation = _best_within(budget, _PRETRAINED if network else _OWN, preparations, fit)
-    # Parts that already lie at all angles get quarter turns, which blur nothing.
-    quarter_turns = options.vary is None and parts_turn(few.prepared(preparation))
-    turns = quarter_turns or "rotation" in vary
+        design, preparations = _best_within(budget, designs, preparations, partial(fit, few.prepared(preparations[-1])))
+    pixels, fit = few.prepared(preparations[0]), partial(fit, design=design)
+    trial = best_trial(pixels, _spaced(preparations), fit, options.vary is None, options.seed)
+    turns, thorough = trial.turns or "rotation" in vary, 1 + (options.preset == "accurate")
     distortion = Distortion(
         symmetries=("mirror",) if "mirror" in vary else (),
         rotation=math.pi * ("rotation" in vary),
+        shift=_SHIFT * bool(vary),
         # Dividing out the light cannot bring back a highlight that clipped, so the Gaussians have to see some.
         exposure=0.25 * (ignores != "nothing"),
         cast=0.15 * (ignores == "colour"),
     )
-    rows = thorough * (_TURNED_ROWS if turns else _ROWS)
+    rows = thorough * (_LOOSE_ROWS if turns or trial.span < _LOOSE_SPAN else _ROWS)
     return Inspection(
-        preparation=preparation,
-        stages=fit(design, preparation),
-        gaussians=design.gaussians * (1 if budget else thorough * (1 + turns)),
+        preparation=trial.preparation,
+        stages=trial.stages,
+        changes=trial.changes,
+        span=trial.span,
+        gaussians=design.gaussians * (1 if budget else thorough),
         copies=int(np.clip(round(rows / len(pictures) - 1), 1, _MOST_COPIES)) * (distortion != Distortion()),
         distortion=distortion,
-        quarter_turns=quarter_turns * (1 if preparation.height == preparation.width else 2),
+        turns=trial.turns,
         findings={"ignores": ignores, "turns": turns} | ({"weights": network.origin} if network else {}),
     )
-
-
-def parts_turn(pixels: Pixels) -> bool:
-    """Whether turning one picture about its middle usually makes it much more like another."""
-    scale = 32 / min(pixels.shape[1:3])
-    size = round(scale * pixels.shape[1]), round(scale * pixels.shape[2])
-    small, numbers = resized(pixels, *size, area=True), np.arange(len(pixels))
-    disc = np.hypot(*(np.indices(size) - (np.array(size)[:, None, None] - 1) / 2)) < 16
-
-    def rows(pictures: Pixels) -> Pixels:
-        values = pictures.mean(axis=3)[:, disc]
-        return values / (values.mean(axis=1, keepdims=True) + 1)
-
-    turned = (Distortion(rotation=math.pi)(key, size, Batch(small, numbers, numbers)) for key in range(48))
-    own, pairs = rows(small), ~np.eye(len(pixels), dtype=bool)
-    squares = np.array([np.square(own[:, None] - other).sum(axis=2)[pairs] for other in (own, *map(rows, turned))])
-    return bool(np.median((squares.min(axis=0) + 1e-9) / (squares[0] + 1e-9)) < _TURNING_GAIN)
-
-
-def detector_for(stages: tuple[Stage, ...], preparation: Preparation, threshold: int) -> Detector:
-    """The head for the places of these stages' last map."""
-    first, step = 0.0, 1
-    for hop in (stage for stage in stages if isinstance(stage, IntegerHop)):
-        first += step * ((hop.window - 1) / 2 - hop.pad)
-        step *= hop.stride
-    rows, columns, _ = extraction.specs(stages, preparation.shape)[-1].shape
-    return Detector(rows=rows, columns=columns, first=round(first), step=step, threshold=threshold)
 
 
 def _preparations(pictures: Pictures, options: Options) -> Iterator[Preparation]:
@@ -153,23 +132,29 @@ def _preparations(pictures: Pictures, options: Options) -> Iterator[Preparation]
         yield preparation
 
 
+def _spaced(preparations: list[Preparation]) -> list[Preparation]:
+    """The first, and those of the smaller ones that are worth a trial."""
+    kept = preparations[:1]
+    for each in preparations:
+        if _SIDES[0] ** 2 <= each.height * each.width <= kept[-1].height * kept[-1].width / _TRIAL_STEP**2:
+            kept.append(each)
+    return kept
+
+
 def _stages(
-    few: Pictures,
-    network: mobilenet.Network | None,
-    ignores: Ignored,
-    seed: int,
-    design: Design,
-    preparation: Preparation,
+    network: mobilenet.Network | None, ignores: Ignored, seed: int, pixels: Pixels, design: Design
 ) -> tuple[Stage, ...]:
-    pixels, random = few.prepared(preparation), np.random.default_rng(seed)
+    pixels, random = pixels[:: -(-len(pixels) // _STAGE_PICTURES)], np.random.default_rng(seed)
     makers: list[Callable[[Pixels], IntegerHop]] = []
     if network:
         stages = list(pretrained_stages(network.cut(design.cut), pixels[::2], {}, ignores))
     else:
         stages = [fit_normaliser(pixels, ignores)]
-        pooling = partial(mean_hop, taps=(1, 3, 3, 1), stride=2, gain=1.5)
-        makers += partial(saab_hop, window=4, filters=design.filters[0], stride=2, random=random), pooling
-        makers += partial(saab_hop, window=3, filters=design.filters[1], stride=1, random=random), pooling
+        makers = [
+            partial(saab_hop, window=6, filters=design.filters[0], random=random, stride=2, pool=2),
+            partial(saab_hop, window=2, filters=design.filters[1], random=random),
+            partial(mean_hop, taps=(1, 3, 3, 1), stride=2, gain=1.5),
+        ]
     makers.append(partial(mean_hop, taps=(2, 3, 2), stride=1, pad=1, gain=1 if network else 1.5))
     makers.append(partial(components_hop, count=design.components, random=random))
     maps = last_maps(tuple(stages), pixels)
@@ -179,29 +164,24 @@ def _stages(
     return tuple(stages)
 
 
-def last_maps(stages: tuple[Stage, ...], pixels: Pixels) -> Pixels:
-    chunks = extraction.chunks(len(pixels), pixels.shape[1:])
-    return np.concatenate([extraction.maps(stages, pixels[chunk])[-1] for chunk in chunks])
-
-
 def _best_within(
     budget: Budget,
     designs: tuple[Design, ...],
     preparations: list[Preparation],
-    fit: Callable[[Design, Preparation], tuple[Stage, ...]],
-) -> tuple[Design, Preparation]:
-    """The richest design that fits, at the largest size, with the most Gaussians."""
+    fit: Callable[[Design], tuple[Stage, ...]],
+) -> tuple[Design, list[Preparation]]:
+    """The richest design that fits, with the most Gaussians at its largest size, and the sizes from that one down."""
     for design in designs:
-        stages = fit(design, preparations[-1])  # their cost does not depend on the size that they were fitted at
+        stages = fit(design)  # their cost does not depend on the size that they were fitted at
         counts = range(design.gaussians, design.gaussians // 4 - 1, -8)
-        for preparation in preparations:
-            if preparation is not preparations[0] and preparation.height * preparation.width < design.least_side**2:
+        for at, preparation in enumerate(preparations):
+            if at and preparation.height * preparation.width < design.least_side**2:
                 break
             size = footprint(_untrained(stages, preparation, design.components + 2, counts[-1]))
             if budget.allows(size):
                 models = ((count, _untrained(stages, preparation, design.components + 2, count)) for count in counts)
                 most = next(count for count, model in models if budget.allows(footprint(model)))
-                return replace(design, gaussians=most), preparation
+                return replace(design, gaussians=most), preparations[at:]
     raise PixhopError(
         f"no detector fits: the smallest needs {size.flash_bytes} bytes of flash and {size.ram_bytes} of RAM, "
         f"and {size.m4_instructions} instructions"
@@ -215,4 +195,4 @@ def _untrained(stages: tuple[Stage, ...], preparation: Preparation, width: int, 
         shifts=np.zeros(count, np.uint8),
         span=0,
     )
-    return Model(preparation=preparation, stages=(*stages, mixture), head=detector_for(stages, preparation, 0))
+    return Model(preparation=preparation, stages=(*stages, mixture), head=Detector.after(stages, preparation.shape))

@@ -15,6 +15,7 @@ from pixhop.model.parts import Cost, Part, Spec, Stage
 from pixhop.model.stages.integer_hop import MAX_SHIFT
 
 MAX_WIDTH = 256  # of a point, which keeps every product below 2 ** 24
+USUAL_DISTANCE = 20  # of a good place, which leaves room up to six times as far
 _CHUNK_PRODUCTS = 1 << 16  # fit the cache
 
 
