@@ -30,11 +30,13 @@ def pixel_scores(model: Model[Detector], distances: Pixels, size: tuple[int, int
     return down @ head.windows(distances)[0] @ across.T
 
 
-def explained(model: Model[Detector], picture: Pictures, side: int, mask: Array | None = None) -> tuple[Pixels, Pixels]:
+def explained(
+    model: Model[Detector], picture: Pictures, side: int, mask: Array | None = None, always_ring: bool = False
+) -> tuple[Pixels, Pixels]:
     """The whole of one picture, at most `side` pixels long, and the same under its heat map.
 
     The tint grows up to the threshold, so a good part stays mostly grey. A red line runs round what is above it, a
-    white ring round the worst place, and a blue line round the prepared picture's `mask`.
+    white ring round an anomaly's worst place, and a blue line round the prepared picture's `mask`.
     """
     preparation = model.preparation
     assert preparation
@@ -44,17 +46,18 @@ def explained(model: Model[Detector], picture: Pictures, side: int, mask: Array 
     scores, inside = pixel_scores(model, features[0], (height, width)), np.s_[top : top + height, left : left + width]
     usual, heat = min(float(np.median(scores)), 0.8 * threshold), np.zeros(whole.shape[:2])
     heat[inside] = _TINT * ((scores - usual) / (threshold + 1 - usual)).clip(0, 1) ** 2
-    shown, thickness = overlay(whole, heat, full=1), 1 + max(height, width) // 400
+    shown, thickness = overlay(whole, heat, full=1), 1 + max(height, width) // 200
 
     def outline(region: Array, colour: tuple[int, int, int]) -> None:
         shown[inside][ndimage.binary_dilation(region, iterations=thickness) & ~region] = colour
 
-    (_, x, y), scale = model.head(features)[0], np.divide((height, width), preparation.shape[:2])
+    (score, x, y), scale = model.head(features)[0], np.divide((height, width), preparation.shape[:2])
     rows, columns = np.ogrid[:height, :width]
     if mask is not None:
         outline(mask[(rows / scale[0]).astype(np.intp), (columns / scale[1]).astype(np.intp)], _BLUE)
     outline(scores > threshold, _RED)
-    outline(np.hypot(rows - scale[0] * y, columns - scale[1] * x) < np.sqrt(height * width) / 24, _WHITE)
+    if always_ring or score > threshold:
+        outline(np.hypot(rows - scale[0] * y, columns - scale[1] * x) < np.sqrt(height * width) / 24, _WHITE)
     return whole, shown
 
 

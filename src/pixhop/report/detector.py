@@ -51,7 +51,8 @@ def write_report(
         for row in rows[:_EXAMPLES].tolist():
             one, kind = split.inputs.take([row]), split.labels[row]
             mask = detection.masks.of(one.names[0], model.preparation) if kind else None
-            made.append(Example(one.names[0], detection.kinds[kind], scores[row], *explained(model, one, _SIDE, mask)))
+            pair = explained(model, one, _SIDE, mask, always_ring=True)
+            made.append(Example(one.names[0], detection.kinds[kind], scores[row], *pair))
         return made
 
     model, suspects = detection.model, []

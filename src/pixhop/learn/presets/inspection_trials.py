@@ -40,7 +40,7 @@ class Sample(NamedTuple):
     @classmethod
     def of(cls, pixels: Pixels, seed: int) -> Self:
         train, held, random = pixels[::2], pixels[1::2], np.random.default_rng(seed)
-        kinds = np.resize(KINDS, (_DRAWN_PICTURES, _DEFECTS))
+        kinds = np.resize(KINDS, (_DRAWN_PICTURES, _DEFECTS)).tolist()
         drawn = (with_defects(held[at % len(held)], own, random) for at, own in enumerate(kinds))
         defective, middles = map(np.stack, zip(*drawn, strict=True))
         return cls(train, held, defective, middles / pixels.shape[1:3])
