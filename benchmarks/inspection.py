@@ -4,7 +4,8 @@
     python benchmarks/inspection.py --drawn --without-peer mvtec-bottle
 
 With --drawn it reads no test split. It holds out a fifth of the good pictures and draws defects onto copies of them,
-which is the way to choose settings. Times are CPU seconds from decoded pictures, with the kernels compiled.
+which is the way to choose settings. Training draws the same kinds, so the figures flatter what leans on them.
+Times are CPU seconds from decoded pictures, with the kernels compiled.
 """
 
 import argparse
