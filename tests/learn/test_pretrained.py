@@ -7,6 +7,7 @@ import pytest
 from drawn import fruit, signs
 from networks import forward, random_tensors, weights_file
 from sklearn.cluster import KMeans
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
@@ -15,6 +16,7 @@ from toolchains import exported, needs, run
 import pixhop
 from pixhop import ImageClusterer, PixHopClassifier, PixhopError, Reducer
 from pixhop.cli import app
+from pixhop.cluster.discriminant import refined
 from pixhop.export.footprint import footprint
 from pixhop.learn.filters import mobilenet
 from pixhop.learn.filters.pretrained import pretrained_stages
@@ -110,6 +112,16 @@ def test_clustering_and_reducing_use_the_network(weights):
     assert len(ImageClusterer(3, pretrained=weights).fit(pictures)._clustering.space.stages) == 46
     with pytest.raises(PixhopError, match="needs pictures"):
         ImageClusterer(3, pretrained=weights).fit(np.eye(9))
+
+
+def test_refining_ends_where_discriminant_analysis_agrees_and_keeps_every_cluster():
+    random, truth = np.random.default_rng(0), np.repeat([0, 1, 2], [300, 150, 50])
+    points = (random.normal(size=(500, 6)) * [3, 1, 1, 1, 1, 1] + 5 * np.eye(6)[truth + 1]).astype(np.float32)
+    found = refined(points, np.where(random.random(500) < 0.25, random.integers(3, size=500), truth))
+    assert (found == truth).mean() > 0.98
+    assert LinearDiscriminantAnalysis().fit(points, found).score(points, found) > 0.99
+    assert len(np.unique(refined(points, np.r_[3, truth[1:]]))) == 4
+    np.testing.assert_array_equal(refined(points[:4], np.arange(4)), np.arange(4))
 
 
 def test_clustering_runs_the_network_once_on_each_picture(weights, monkeypatch):

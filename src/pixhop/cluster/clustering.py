@@ -6,6 +6,7 @@ from typing import get_args
 import numpy as np
 
 from pixhop.arrays import Array, Floats, Integers
+from pixhop.cluster.discriminant import refined
 from pixhop.cluster.space import fit_space, points_in
 from pixhop.cluster.spectral import kmeans, spectral_clusters
 from pixhop.errors import is_count, require
@@ -51,6 +52,7 @@ def cluster(
         graph = Graph.of(points)
         require(k <= len(graph), _too_many(k, len(graph)))
         anchors, anchor_clusters = graph.points, spectral_clusters(graph, k, seed)
+        anchor_clusters = refined(anchors, anchor_clusters) if pretrained else anchor_clusters
         clusters = anchor_clusters[graph.point_of]
     else:
         fitted = kmeans(points, k, seed)
