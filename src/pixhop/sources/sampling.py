@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from pixhop.arrays import Array, Integers, Shape
+from pixhop.arrays import Array, Integers
 
 _HELD_VALUES = 1 << 24
 _LEAST_SHARE = 0.4  # of an even share; lifting rare classes all the way costs plain accuracy
@@ -32,6 +32,6 @@ def stratified(labels: Integers, most: int, seed: int, least_share: float = _LEA
     return np.bincount(drawn(labels, most, seed, least_share), minlength=len(labels)) > 0
 
 
-def affordable(count: int, shape: Shape) -> int:
+def affordable(count: int, shape: tuple[int, ...]) -> int:
     """So many pictures of this shape, or fewer if they are too large to hold in floats."""
     return min(count, max(_HELD_VALUES // prod(shape), 8))
