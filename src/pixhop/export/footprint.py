@@ -10,6 +10,8 @@ from pixhop.export.pieces import Table, rounded_up
 from pixhop.export.program import Program
 from pixhop.model.model import Model
 
+_UNCOUNTED = 1.005  # a preset's model takes up to this much more on the M4 than its loops add up to
+
 
 @dataclass(frozen=True)
 class Footprint:
@@ -27,7 +29,7 @@ def footprint(model: Model) -> Footprint:
         flash_bytes=code + sum(map(_bytes, program.tables.values())),
         ram_bytes=program.work_bytes + max(piece.stack_bytes for piece in pieces),
         m0_instructions=round(sum(piece.instructions.m0 for piece in pieces)),
-        m4_instructions=round(sum(piece.instructions.m4 for piece in pieces)),
+        m4_instructions=round(_UNCOUNTED * sum(piece.instructions.m4 for piece in pieces)),
     )
 
 
