@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pixhop import machine
 from pixhop.errors import require
@@ -73,6 +73,11 @@ def each(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
     finally:
         for future in pending:
             future.cancel()
+
+
+def together(*tasks: Callable[[], Any]) -> list[Any]:
+    """The results of unlike tasks that run at the same time."""
+    return list(each(lambda task: task(), tasks))
 
 
 def spans(length: int, step: int) -> list[slice]:

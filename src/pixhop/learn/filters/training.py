@@ -4,11 +4,11 @@ Its filters are unit vectors among the whitened Saab coefficients of its windows
 They are kept in floats, and rounded to int8 anew for each step's forward and backward pass.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import iadd
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -100,7 +100,7 @@ class TrainableHop:
             parts = (
                 partial(self._gradient, rounded, head, batch.take(span)) for span in threads.spans(layer.batch, _TASK)
             )
-            rounded, *results = _together(partial(moved, previous, layer.rate * schedule), *parts)
+            rounded, *results = threads.together(partial(moved, previous, layer.rate * schedule), *parts)
             sums, tables, errors = zip(*results, strict=True)
             head.step(np.concatenate(tables), np.concatenate(errors), layer.head_rate * schedule)
             previous = reduce(iadd, sums)
@@ -182,10 +182,6 @@ class TrainableHop:
 
     def _unfolded(self, grid: Floats) -> Floats:
         return grid if self._mirrored_taps is None else mirror.unfolded(grid)
-
-
-def _together(*tasks: Callable[[], Any]) -> list[Any]:
-    return list(threads.each(lambda task: task(), tasks))
 
 
 def _unit(rows: Array) -> Floats:

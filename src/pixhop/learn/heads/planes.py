@@ -8,7 +8,7 @@ import numpy as np
 import scipy.optimize
 
 from pixhop import threads
-from pixhop.arrays import Array, Pixels
+from pixhop.arrays import Array, Floats, Pixels
 from pixhop.data.dataset import Split
 from pixhop.learn.heads.made_up import blank_frame, dead_leaves
 from pixhop.model import extraction
@@ -50,16 +50,14 @@ class Plane(NamedTuple):
 
 def made_up_planes(model: Model, novelty: Novelty, seen: Pixels, own: Pixels, seed: int) -> list[Plane]:
     """For blank frames, and for other scenes. `seen` has distorted copies, and `own` has held-out pictures."""
-    random = np.random.default_rng(seed)
 
-    def inputs(draw: Callable[..., Pixels]) -> Pixels:
+    def plane(below: Pixels, draw: Callable[..., Pixels]) -> Plane:
+        random = np.random.default_rng(seed)
         pixels = np.stack([draw(model.input_shape, random) for _ in range(_affordable(model))])
-        return _inputs(novelty, _features(model, pixels))
+        return _separating(below, _inputs(novelty, _features(model, pixels)))
 
-    return [
-        _separating(seen, inputs(blank_frame)),
-        _separating(own[::2], inputs(dead_leaves)).clear_of(own, _SCENE_MARGIN),
-    ]
+    blanks, scenes = threads.together(partial(plane, seen, blank_frame), partial(plane, own[::2], dead_leaves))
+    return [blanks, scenes.clear_of(own, _SCENE_MARGIN)]
 
 
 def sees_casts(model: Model) -> bool:
@@ -78,17 +76,19 @@ def cast_planes(model: Model, novelty: Novelty, own: Pixels, pictures: Split, se
     def errors(features: Array) -> Array:
         return model.head(features).argmax(axis=1) != labels
 
-    usual, planes = errors(_features(model, pixels)).sum(), []
-    for gains in np.exp([casts, -casts]).astype(np.float32):
+    def bounding(gains: Floats) -> Plane | None:
         features = _features(model, (pixels * gains + 0.5).clip(0, 255).astype(np.uint8))
         inputs, wrong = _inputs(novelty, features), errors(features)
-        if wrong.sum() > usual + 0.01 * len(labels):
-            plane = _separating(own[::2], inputs)
-            # The plane goes just before the first picture that would be one wrong answer too many.
-            order = np.argsort(plane(inputs))
-            last = order[np.searchsorted(wrong[order].cumsum(), _ALLOWED * usual, side="right")]
-            planes.append(plane.clear_of(own, max(float(plane(inputs[last])), 0)))
-    return planes
+        if wrong.sum() <= usual + max(0.01 * len(labels), 1):
+            return None
+        plane = _separating(own[::2], inputs)
+        # The plane goes just before the first picture that would be one wrong answer too many.
+        order = np.argsort(plane(inputs))
+        last = order[np.searchsorted(wrong[order].cumsum(), _ALLOWED * usual, side="right")]
+        return plane.clear_of(own, max(float(plane(inputs[last])), 0))
+
+    usual = errors(_features(model, pixels)).sum()
+    return list(filter(None, threads.each(bounding, np.exp([casts, -casts]).astype(np.float32))))
 
 
 def _affordable(model: Model) -> int:
