@@ -15,7 +15,7 @@ from pixhop.export.heads.classifier import UNKNOWN
 from pixhop.export.runners import c_runner, onnx_runner
 
 HERE = Path(__file__).parent
-CLASSIFIERS = ["format-1/tiny", "format-1/paper", "format-2/linear", "format-2/cascade"]
+CLASSIFIERS = ["format-1/tiny", "format-1/paper", "format-2/linear", "format-2/quadratic", "format-2/cascade"]
 
 
 def released(name):
