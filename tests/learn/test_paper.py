@@ -48,6 +48,18 @@ def test_the_default_is_the_papers_best_system():
     assert recipe("fashion-mnist", lnt="none").head.second is None
 
 
+@pytest.mark.parametrize(
+    ("name", "held", "stops_early", "penalties"),
+    [("mnist", 1000, False, (0.1, 0.01)), ("fashion-mnist", 3000, True, (0.1, 0.1)), (None, 3000, True, (0.1, 0.1))],
+)
+def test_only_mnist_keeps_all_its_trees_and_holds_out_less(name, held, stops_early, penalties):
+    pictures = as_pictures(np.zeros((30_000, 1, 1, 1), np.uint8))
+    one, two = (recipe(name, pictures, rounds=rounds) for rounds in (1, 2))
+    assert round(two.held_share * len(pictures)) == held
+    assert {bool(plan.trees.patience) for plan in (one.head.first, two.head.first, two.head.second)} == {stops_early}
+    assert (one.head.first.lnt.penalty, two.head.second.lnt.penalty) == penalties
+
+
 def test_a_name_that_only_contains_a_sets_name_is_other_data():
     assert recipe("kmnist") == recipe(None) != recipe("mnist")
 

@@ -40,6 +40,8 @@ class Settings:
     basic_features: int | None = None  # None takes all the splits
     trees: TreePlan = TREES  # but for its depth and rounds
     lnt_patience: int | None = TREES.patience  # trees on LNT features start near their best, and then gain slowly
+    second_penalty: float = _PENALTY  # of round two's LNT
+    held_rows: int = _HELD_ROWS
 
 
 SETS = {
@@ -52,7 +54,11 @@ SETS = {
         c1=0.2,
         c2={"basic": 0.02, "low-rank": 0.025},
         basic_features=200,
-        trees=replace(TREES, l2=0.1, min_child_weight=0.001),
+        # These trees still gain at Table II's sizes. With no boosting to stop, fewer pictures need to be held out.
+        trees=replace(TREES, l2=0.1, min_child_weight=0.001, patience=None),
+        lnt_patience=None,
+        second_penalty=0.01,  # 121 errors in 15,000 validation pictures, against 131 at 0.1
+        held_rows=1000,
     ),
     "fashion-mnist": Settings(
         channels=(25, 210, 469),
@@ -88,29 +94,31 @@ def paper_recipe(options: Options, pictures: Pictures) -> Recipe:
         preparation=pictures.preparation(height, width, options.crop),
         stages=ChannelwisePlan(counts=settings.channels, max_cells=1, hog=_fitting(settings.hog, height, width)),
         head=_system(settings, options.rounds or (1 if lnt == "none" else 2), lnt),
-        held_share=held_share(len(pictures)),
+        held_share=held_share(len(pictures), settings.held_rows),
         findings={"paper_set": options.paper_set or "other"},
     )
 
 
-def held_share(rows: int) -> float:
+def held_share(rows: int, most: int = _HELD_ROWS) -> float:
     """Enough rows to stop boosting and to place the gate by."""
-    return min(0.15, _HELD_ROWS / rows)
+    return min(0.15, most / rows)
 
 
-def round_plan(lnt: LntKind, trees: TreePlan, basic_features: int | None = None) -> RoundPlan:
+def round_plan(
+    lnt: LntKind, trees: TreePlan, basic_features: int | None = None, penalty: float = _PENALTY
+) -> RoundPlan:
     if lnt == "none":
         return RoundPlan(trees=trees)
     if lnt == "basic":
-        return RoundPlan(lnt=SplitLnt(penalty=_PENALTY), generated=basic_features, trees=trees, folds=_FOLDS)
-    return RoundPlan(lnt=SplitLnt(penalty=_PENALTY, rank=LOW_RANK), generated=LOW_RANK, trees=trees, folds=_FOLDS)
+        return RoundPlan(lnt=SplitLnt(penalty=penalty), generated=basic_features, trees=trees, folds=_FOLDS)
+    return RoundPlan(lnt=SplitLnt(penalty=penalty, rank=LOW_RANK), generated=LOW_RANK, trees=trees, folds=_FOLDS)
 
 
 def _system(settings: Settings, rounds: int, lnt: LntKind) -> CascadePlan:
-    def plan(kind: LntKind, size: Size) -> RoundPlan:
+    def plan(kind: LntKind, size: Size, penalty: float = _PENALTY) -> RoundPlan:
         patience = settings.trees.patience if kind == "none" else settings.lnt_patience
         trees = replace(settings.trees, depth=size.depth, iterations=size.iterations, patience=patience)
-        return round_plan(kind, trees, settings.basic_features)
+        return round_plan(kind, trees, settings.basic_features, penalty)
 
     if rounds == 1:
         return CascadePlan(first=plan(lnt, settings.one_round.get(lnt, settings.baseline)))
@@ -118,7 +126,7 @@ def _system(settings: Settings, rounds: int, lnt: LntKind) -> CascadePlan:
     first, second = settings.two_rounds[like]
     return CascadePlan(
         first=plan("none", first),
-        second=plan(lnt, second),
+        second=plan(lnt, second, settings.second_penalty),
         hard_share=settings.c1,
         gate_share=settings.c2[like],
     )
