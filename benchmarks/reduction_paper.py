@@ -31,7 +31,7 @@ DIMS = 25
 TEST_SAMPLE = 2000
 AUTOENCODERS = {kind: Plan(method="autoencoder", kind=kind) for kind in get_args(Kind)} | {
     # The paper gives no sizes. These were chosen by NMI on MNIST's training pictures, at half their size.
-    "deep": Plan(method="autoencoder", kind="multilayer", dims=6, widths=(256, 256, 256), epochs=40)
+    "deep": Plan(method="autoencoder", kind="multilayer", dims=5, widths=(256, 256, 256), epochs=40)
 }
 
 # Accuracy and seconds for each of LEARNERS, and then NMI and seconds for k-means.
