@@ -23,7 +23,8 @@ from pixhop.files import write_text
 from pixhop.learn.filters import auxiliary, projection
 from pixhop.learn.heads.calibration import calibrated
 from pixhop.learn.pipeline import train
-from pixhop.learn.presets import probe, settings
+from pixhop.learn.presets import presets, probe, settings
+from pixhop.learn.presets.layers import layers
 from pixhop.options import Options
 
 DEFAULT = settings.PRESETS["default"]
@@ -61,7 +62,10 @@ VARIANTS = {
     "no symmetries": all_sets(probe, "_is_safe", lambda *_: False),
     "no choice of light or grey": few(probe, "_best_light", lambda trials, _: trials["plain"]),
     "no features from the first hop": few(*architectures(cells=(0, 2, 2))),
-    "no harder penalty on position": few(settings, "POSITION_WEIGHT", 1.0),
+    "every copy bent": few(settings, "DISTORTION", replace(settings.DISTORTION, bent_share=1)),
+    "padded even without mirroring": few(
+        presets, "layers", lambda usual, *rest: layers(replace(usual, padded=True), *rest)
+    ),
     "the first hop set like the others": all_sets(
         settings, "FIRST_HOP", replace(settings.MIDDLE_HOP, share=settings.FIRST_HOP.share)
     ),

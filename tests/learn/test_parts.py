@@ -110,15 +110,11 @@ def test_the_discriminant_copes_with_classes_that_do_not_vary_and_with_nothing_t
     np.testing.assert_allclose(softmax(lnt(x)), 1 / 3, atol=1e-6)
 
 
-def test_the_head_in_integers_answers_as_its_floats_do_on_weighed_cells():
+def test_the_head_in_integers_answers_as_its_floats_do():
     x, y = blobs()
     x = ((x - x.min(0)) / np.ptp(x, axis=0) * 127).astype(np.uint8)
-    head, *_ = LinearPlan(method=Lda(), grids=((4, 3),), position_weight=0.3, known_error=0).fit(
-        Source.of(x, y), None, (0, 1, 2, 3), 0
-    )
-    cells = x.reshape(-1, 4, 3).astype(np.float32)
-    weighed = (0.3 * cells + 0.7 * cells.mean(axis=1, keepdims=True)).reshape(len(x), -1)
-    _, scores = Lda().fit(Source.of(weighed, y), None, 4, 0)
+    head, *_ = LinearPlan(method=Lda(), known_error=0).fit(Source.of(x, y), None, (0, 1, 2, 3), 0)
+    _, scores = Lda().fit(Source.of(x, y), None, 4, 0)
     np.testing.assert_allclose(head(x), softmax(scores * calibrated(scores, y, smoothed=False)[0]), atol=0.03)
 
 

@@ -50,27 +50,23 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
         preparation, architecture = best_design(
             budget, Design(preparation, architecture), options, profile, trial, classes
         )
+    elif count < settings.FEW and not (mirrored or regression):
+        architecture = replace(architecture, padded=False)  # signs and characters have only clutter at their borders
     hops = layers(architecture, preparation.shape, settings.samples(count, profile.error, preset))
-    few = sample.inputs.take(slice(None, None, light.sampling_step(len(sample), preparation.shape))).prepared(
-        preparation
-    )
+    step = light.sampling_step(len(sample), preparation.shape)
+    few = sample.inputs.take(slice(None, None, step)).prepared(preparation)
 
-    head = LinearPlan(
-        method=Lda(),
-        grids=tuple((math.prod(hop.cells), hop.filters // (1 + mirrored)) for hop in hops if hop.cells),
-        position_weight=settings.POSITION_WEIGHT,
-    )
+    head = LinearPlan(method=Lda())
     if count >= settings.FEW_FOR_LOGISTIC:
         penalty = settings.first_penalty(count, len(classes), profile.error)
         head = LinearPlan(method=Logistic(penalty=penalty, tries=2 if count >= settings.FEW else 3, steps=preset.steps))
     room = min(
         math.sqrt(math.prod(pictures.shape[:2]) / math.prod(preparation.shape[:2])), MAX_SIDE / max(preparation.shape)
     )
-    enlarged = room > 0.75 * settings.ENLARGEMENT
     copies = min(preset.copies, max(round(preset.rows / count) - 1, settings.TURNED_COPIES * profile.rotation))
     if not copies:  # from which alone a model learns these
         profile = replace(profile, casts=False, symmetries=("mirror",) if mirrored else ())
-    distortion = profile.distortion(enlarged)
+    distortion = profile.distortion()
     if count >= settings.FEW and profile.error > settings.HARD:
         distortion = settings.gentle(distortion)
     return Recipe(
@@ -81,6 +77,6 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
         held_share=min(settings.HELD_SHARE, settings.MOST_HELD / count),
         copies=copies,
         distortion=distortion,
-        enlargement=min(settings.ENLARGEMENT, room) if enlarged else 1,
+        enlargement=min(settings.ENLARGEMENT, room) if room > 0.75 * settings.ENLARGEMENT else 1,
         findings={"ignores": profile.in_words()},
     )

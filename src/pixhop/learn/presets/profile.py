@@ -32,14 +32,13 @@ class Profile:
     def mirrored(self) -> bool:
         return "mirror" in self.symmetries
 
-    def distortion(self, enlarged: bool) -> Distortion:
-        """What copies may differ by, if they are made from `enlarged` pictures or from those at the working size."""
+    def distortion(self) -> Distortion:
+        """What copies may differ by."""
         usual = settings.DISTORTION
         distortion = replace(
             usual,
             symmetries=tuple(each for each in self.symmetries if each != "mirror"),  # the filters see to that one
             rotation=math.pi * self.rotation,
-            bent_share=1 if enlarged else usual.bent_share,
             cast=usual.cast * self.casts,
         )
         return replace(distortion, exposure=0, contrast=0, gamma=0) if self.ignores == "nothing" else distortion

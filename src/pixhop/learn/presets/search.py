@@ -97,7 +97,7 @@ def _trial(design: Design, profile: Profile, sample: Split, held: Array, classes
     assert sample.labels is not None
     pixels = sample.inputs.prepared(design.preparation)
     train, unseen = (Source.of(pixels[rows], sample.labels[rows]) for rows in (~held, held))
-    distortion, copies = profile.distortion(enlarged=False), min(settings.TRIAL_SAMPLES // len(train), 4)
+    distortion, copies = profile.distortion(), min(settings.TRIAL_SAMPLES // len(train), 4)
     train = sum((train.map(partial(distortion, key << 32, pixels.shape[1:3])) for key in range(copies)), train)
     hops = layers(design.architecture, design.preparation.shape, min(settings.TRIAL_SAMPLES, 4 * len(train)))
     plan = LayerwisePlan(first=(fit_normaliser(pixels, profile.ignores),), layers=hops, mirrored=profile.mirrored)

@@ -7,7 +7,6 @@ from pixhop.learn.augmentation import Distortion
 FEW = 10_000  # pictures. Fewer are soon learned by heart, and need distorted copies more than they need steps.
 FEW_FOR_LOGISTIC = 5000  # under this, LDA validates better than logistic regression
 HELD_SHARE, MOST_HELD = 0.1, 2500  # enough to choose a penalty and a temperature by
-POSITION_WEIGHT = 0.3  # with LDA; few pictures tell what is there better than where it is
 ROTATION_EFFORT = 4  # times the effort and copies, where a part has to be learned at every angle
 TURNED_COPIES = 2  # the fewest there, however large the set is
 WIDTH_POWER = 0.7  # of how the error falls with a width; much less starves the projections under a budget
@@ -25,7 +24,7 @@ TRIAL_PICTURES, TRIAL_SAMPLES, TRIAL_HELD_SHARE = 4000, 6000, 0.3  # a design's 
 
 DISTORTION = Distortion(
     bend=0.2,  # photographs gain up to 0.3, and characters lose from here on
-    bent_share=0.5,  # where there is no larger picture to bend, half stay as sharp as unseen pictures are
+    bent_share=0.5,  # the other half are as sharp and upright as unseen pictures are
     shift=0.08,
     exposure=0.3,  # the normaliser takes out all of it but the highlights that clip
     brighter=True,
