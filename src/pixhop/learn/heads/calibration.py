@@ -10,11 +10,15 @@ _LOG_BOUNDS = (-5.0, 9.0)
 _CHANCE = 0.12  # how far the factor's logarithm varies on a few hundred pictures
 
 
+def laplace_doubt(right: int) -> float:
+    """The chance of a wrong answer that is left after so many right ones, by Laplace's rule of succession."""
+    return 1 / (right + 2)
+
+
 def calibrated(scores: Array, labels: Integers, smoothed: bool = True) -> tuple[float, Array]:
     """The inverse temperature of least log loss on rows that the scores were not fitted to, and each row's loss."""
     gaps = np.ascontiguousarray((scores - scores.max(axis=1, keepdims=True)).T)
-    # Laplace's rule: n right answers leave a chance of 1 / (n + 2) of a wrong one, which keeps the factor finite.
-    doubt = smoothed / (len(labels) + 2)
+    doubt = laplace_doubt(len(labels)) if smoothed else 0.0  # keeps the factor finite where every answer is right
     wanted = (1 - doubt) * gaps[labels, np.arange(len(labels))] + doubt * gaps.mean(axis=0)
 
     def losses(factor: float) -> Array:

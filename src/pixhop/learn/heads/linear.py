@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pixhop.arrays import Scalar
-from pixhop.learn.heads.calibration import calibrated, inverse_temperature
+from pixhop.arrays import Array, Integers, Scalar
+from pixhop.learn.heads.calibration import calibrated, inverse_temperature, laplace_doubt
 from pixhop.learn.heads.fitted import Fitted
 from pixhop.learn.heads.lda import Lda
 from pixhop.learn.heads.logistic import Logistic
@@ -25,15 +25,27 @@ class LinearPlan:
     def fit(self, train: Source, held: Source | None, classes: tuple[Scalar, ...], seed: int) -> Fitted[Linear]:
         affine, scores = self.method.fit(train, held, len(classes), seed)
         scored, sample = held or train.originals(), train.sample(_SAMPLE_ROWS, seed)
-        labels, originals = scored.labels, np.unique(scored.ids, return_index=True)[1]
-        # Laplace's rule: n right answers leave a chance of 1 / (n + 2) of a wrong one.
-        doubt = min(self.known_error, 1 / (2 + (len(originals) if held else 0)))
+        labels, originals = scored.labels, first_rows(scored.ids)
+        doubt = min(self.known_error, laplace_doubt(len(originals) if held else 0))
         factor = inverse_temperature(scores, labels, affine.by_blas(sample.x), doubt, originals)
-        # What all classes share changes no answer, and would take up the range of the bytes.
-        weights = affine.weights
-        shared = Affine(weights=weights - weights.mean(axis=1, keepdims=True), bias=affine.bias - affine.bias.mean())
-        rounded, scale = integer_affine(shared, sample.x.mean(axis=0))
-        head = Linear(classes=classes, scores=rounded, scale=scale * factor)
+        head = linear_head(classes, centred_across_classes(affine), sample.x.mean(axis=0), factor)
         if not held:
             return Fitted(head)
         return Fitted(head, loss=float(calibrated(scores[originals], labels[originals])[1].mean()))
+
+
+def first_rows(ids: Integers) -> Integers:
+    """Each picture's first row, which is the picture itself and not a distorted copy."""
+    return np.unique(ids, return_index=True)[1]
+
+
+def centred_across_classes(scores: Affine) -> Affine:
+    """What all classes share changes no answer, and would take up the range of the bytes."""
+    weights, bias = scores.weights, scores.bias
+    return Affine(weights=weights - weights.mean(axis=1, keepdims=True), bias=bias - bias.mean())
+
+
+def linear_head(classes: tuple[Scalar, ...], scores: Affine, mean: Array, factor: float) -> Linear:
+    """These scores in integers, exact at the `mean` features. `factor` is the inverse temperature."""
+    rounded, scale = integer_affine(scores, mean)
+    return Linear(classes=classes, scores=rounded, scale=scale * factor)

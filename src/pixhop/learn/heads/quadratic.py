@@ -15,10 +15,10 @@ import scipy.linalg
 from pixhop import threads
 from pixhop.arrays import Array, Floats, Pixels, Scalar
 from pixhop.kernels.integer import LARGEST
-from pixhop.learn.heads.calibration import calibrated, inverse_temperature
+from pixhop.learn.heads.calibration import calibrated, inverse_temperature, laplace_doubt
 from pixhop.learn.heads.fitted import Fitted
 from pixhop.learn.heads.lda import discriminants
-from pixhop.learn.heads.linear import LinearPlan
+from pixhop.learn.heads.linear import LinearPlan, centred_across_classes, first_rows, linear_head
 from pixhop.learn.presets.trials import clearly_lower
 from pixhop.learn.quantising import integer_affine, integer_hop
 from pixhop.model.affine import Affine
@@ -75,7 +75,7 @@ class QuadraticPlan:
         rows, count, pictures = train + held if held else train, len(train), len(np.unique(train.ids))
         if len(rows) > MOST_ROWS:
             return self.beyond.fit(train, held, classes, seed)
-        features, labels, ids = rows.whole()
+        features, labels, _ = rows.whole()
         table, mean, gains = _standardised(features)
         kernels = [_products(table)]
         if pictures >= _FEWEST_PICTURES:
@@ -91,23 +91,21 @@ class QuadraticPlan:
             return _solved(kernels[at], targets, count, _PENALTIES[at] * count / pictures)
 
         solutions = list(threads.each(solve, range(len(kernels))))
-        originals = np.unique(ids[count:] if held else ids, return_index=True)[1]
-        truth = (labels[count:] if held else labels)[originals]
+        scored = held or train
+        originals = first_rows(scored.ids)
+        truth = scored.labels[originals]
         scores = [(each.unseen if held else each.fitted)[originals] for each in solutions]
         losses = [calibrated(each, truth)[1] for each in scores]
         best = 0 if clearly_lower(losses[0], losses[-1], errors=1) else len(solutions) - 1
 
-        # Laplace's rule: n right answers leave a chance of 1 / (n + 2) of a wrong one.
-        doubt = 1 / (2 + (len(truth) if held else 0))
-        factor, dual = inverse_temperature(scores[best], truth, solutions[best].fitted, doubt), solutions[best].dual
-        # What all classes share changes no answer, and would take up the range of the bytes.
-        shares = dual.weights - dual.weights.mean(axis=1, keepdims=True)
-        linear = Affine.centred(table.T @ shares * gains[:, None], mean, dual.bias - dual.bias.mean())
+        doubt = laplace_doubt(len(truth) if held else 0)
+        factor = inverse_temperature(scores[best], truth, solutions[best].fitted, doubt)
+        dual = centred_across_classes(solutions[best].dual)
+        linear = Affine.centred(table.T @ dual.weights * gains[:, None], mean, dual.bias)
         if best:
-            head: Linear = _quadratic(classes, linear, mean, components, points, shares, factor)
+            head: Linear = _quadratic(classes, linear, mean, components, points, dual.weights, factor)
         else:
-            rounded, scale = integer_affine(linear, mean)
-            head = Linear(classes=classes, scores=rounded, scale=scale * factor)
+            head = linear_head(classes, linear, mean, factor)
         return Fitted(head, loss=float(losses[best].mean())) if held else Fitted(head)
 
 
@@ -144,8 +142,8 @@ def _principal(rows: Floats, products: Floats, count: int) -> tuple[Floats, Arra
     """The first axes and their variances, by one step of subspace iteration (Halko et al., 2011) from some rows."""
     products = np.tril(products) + np.tril(products, -1).T
     basis = scipy.linalg.qr(products @ products[:, : count + _SPARE_COMPONENTS], mode="economic", check_finite=False)[0]
-    squares, turn = (each[..., :count] for each in principal_axes(basis.T @ products @ basis))
-    return rows.T @ (basis @ (turn / np.sqrt(squares + 1e-6)).astype(np.float32)), squares / len(rows)
+    squares, rotation = (each[..., :count] for each in principal_axes(basis.T @ products @ basis))
+    return rows.T @ (basis @ (rotation / np.sqrt(squares + 1e-6)).astype(np.float32)), squares / len(rows)
 
 
 def _solved(kernel: Floats, targets: Floats, count: int, penalty: float) -> _Solution:
@@ -190,12 +188,12 @@ def _quadratic(
     mean: Floats,
     components: _Components,
     points: Floats,
-    shares: Floats,
+    dual_weights: Floats,
     factor: float,
 ) -> Quadratic:
-    """The head in integers, from each row's `shares` in each class's score."""
+    """The head in integers, from each row's weight in each class's score."""
     count, scaled = len(components.steps), points * components.steps
-    forms = np.stack(list(threads.each(lambda own: (scaled.T * own @ scaled).ravel(), shares.T)), axis=1)
+    forms = np.stack(list(threads.each(lambda own: (scaled.T * own @ scaled).ravel(), dual_weights.T)), axis=1)
     # The shift brings the forms to the size of the linear weights, so that both fill their bytes under one scale.
     sizes = np.abs(forms) + 1e-30
     matching = np.abs(linear.weights).max() / sizes.max()
