@@ -46,7 +46,7 @@ def _library(program: Program, name: str) -> dict[str, str]:
     return {
         f"{name}.h": rendered("model.h", program, name),
         f"{name}.c": rendered("model.c", program, name),
-        **{f"{name}_{file}": _named(name, (runtime / file).read_text()) for file in program.runtime},
+        **{f"{name}_{file}": _named(name, (runtime / file).read_text()) for file in program.piece.runtime},
         "selftest.c": rendered("selftest.c", program, name, cases=cases(program)),
     }
 

@@ -23,13 +23,12 @@ class Footprint:
 
 def footprint(model: Model) -> Footprint:
     program = Program(model)
-    pieces = program.pieces
-    code = sum(program.runtime.values()) + sum(piece.code_bytes for piece in pieces)
+    piece = program.piece
     return Footprint(
-        flash_bytes=code + sum(map(_bytes, program.tables.values())),
-        ram_bytes=program.work_bytes + max(piece.stack_bytes for piece in pieces),
-        m0_instructions=round(sum(piece.instructions.m0 for piece in pieces)),
-        m4_instructions=round(_UNCOUNTED * sum(piece.instructions.m4 for piece in pieces)),
+        flash_bytes=sum(piece.runtime.values()) + piece.code_bytes + sum(map(_bytes, program.tables.values())),
+        ram_bytes=program.work_bytes + piece.stack_bytes,
+        m0_instructions=round(piece.instructions.m0),
+        m4_instructions=round(_UNCOUNTED * piece.instructions.m4),
     )
 
 

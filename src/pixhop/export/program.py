@@ -11,54 +11,47 @@ from pixhop.errors import require
 from pixhop.export import preparation
 from pixhop.export.filters import interleaved
 from pixhop.export.kinds import STAGES, head_exporter
-from pixhop.export.pieces import Field, Piece, Place, Table, instructions
+from pixhop.export.pieces import Field, Piece, Place, Table, instructions, joined
 from pixhop.model import extraction
 from pixhop.model.model import Model
 
 
 class Program:
+    """`piece` does all the work, from the frame to the answer."""
+
     def __init__(self, model: Model) -> None:
         self.model, self.head = model, head_exporter(model)
         assert model.preparation
         self.preparation, self.interface = model.preparation, self.head.interface()
         self.notice = weights_notice(model)
-        self.pieces = [preparation.in_c(model.preparation), *self._stages(), self.head.in_c()]
-
-        self.runtime = {"stages.h": 0}
-        self.constants: dict[str, int] = {}
-        self.scratch: dict[str, dict[str, Field]] = {}
-        self.kept = {"features": Field(np.uint8 if model.integer else np.float32, model.n_features)}
-        for piece in self.pieces:
-            self.runtime |= piece.runtime
-            self.constants |= piece.constants
-            self.scratch |= piece.scratch
-            self.kept |= piece.kept
+        features = Field(np.uint8 if model.integer else np.float32, model.n_features)
+        common = Piece(runtime={"stages.h": 0}, kept={"features": features})
+        self.piece = joined([common, preparation.in_c(model.preparation), *self._stages(), self.head.in_c()])
 
     @cached_property
     def tables(self) -> dict[str, Table]:
-        tables = {name: table for piece in self.pieces for name, table in piece.tables.items()}
+        tables = self.piece.tables
         return {name: np.asarray(each, self.index_type) if _is_index(each) else each for name, each in tables.items()}
 
     @cached_property
     def avx2_tables(self) -> dict[str, Table]:
         """These take the place of the tables of the same names."""
-        return {name: interleaved(np.asarray(piece.tables[name])) for piece in self.pieces for name in piece.multiplied}
+        return {name: interleaved(np.asarray(self.piece.tables[name])) for name in self.piece.multiplied}
 
     @cached_property
     def index_type(self) -> type[np.uint16 | np.uint32]:
-        largest = [piece.largest_index for piece in self.pieces]
-        largest += [np.max(table) for piece in self.pieces for table in piece.tables.values() if _is_index(table)]
+        largest = [self.piece.largest_index, *map(np.max, filter(_is_index, self.piece.tables.values()))]
         return np.uint16 if max(largest) < 1 << 16 else np.uint32
 
     def sources(self, name: str) -> list[str]:
         """The files to compile."""
-        return [f"{name}.c", *(f"{name}_{file}" for file in self.runtime if file.endswith(".c")), "selftest.c"]
+        return [f"{name}.c", *(f"{name}_{file}" for file in self.piece.runtime if file.endswith(".c")), "selftest.c"]
 
     @property
     def work_bytes(self) -> int:
-        scratch = max((sum(field.bytes for field in group.values()) for group in self.scratch.values()), default=0)
+        scratch = max(map(_bytes, self.piece.scratch.values()), default=0)
         picture = Field(np.uint8, prod(self.preparation.shape))
-        return scratch + sum(field.bytes for field in (*self.kept.values(), *self.interface.results.values(), picture))
+        return scratch + _bytes(self.piece.kept) + _bytes(self.interface.results) + picture.bytes
 
     def _stages(self) -> list[Piece]:
         stages, shape = self.model.stages, self.preparation.shape
@@ -82,6 +75,10 @@ def weights_notice(model: Model) -> str | None:
     origin = model.settings.get("weights")
     text = f"This model holds weights from {origin}. pixhop changed them: it kept a part, and rounded it to integers."
     return textwrap.fill(text, 114, break_on_hyphens=False) if origin else None
+
+
+def _bytes(fields: dict[str, Field]) -> int:
+    return sum(field.bytes for field in fields.values())
 
 
 def _is_index(table: Table) -> bool:
