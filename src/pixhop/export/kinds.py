@@ -23,7 +23,7 @@ from pixhop.model.stages.mixture import Mixture
 from pixhop.model.stages.normaliser import Normaliser
 
 # Each module has two functions:
-#   in_c(stages, place) gives the Piece for consecutive stages of its kind, which may run as one pipeline.
+#   in_c(stages, placement) gives the Piece for consecutive stages of its kind, which may run as one pipeline.
 #   in_onnx(graph, stage, earlier, output) gives the names of one stage's maps, and of its features or None.
 #   Maps in ONNX are float32, batch x channels x height x width, and the first of the `earlier` ones is the pixels.
 STAGES: dict[type, ModuleType] = {Hop: hop, Hog: hog, Normaliser: normaliser, IntegerHop: integer_hop, Mixture: mixture}

@@ -8,7 +8,7 @@ import numpy as np
 from pixhop import __version__
 from pixhop.export.graph import INPUT, Graph
 from pixhop.export.kinds import STAGES, head_exporter
-from pixhop.export.preparation import in_words
+from pixhop.export.preparation import resize_rule
 from pixhop.export.program import weights_notice
 from pixhop.model import extraction
 from pixhop.model.model import Model
@@ -21,7 +21,7 @@ def onnx_bytes(model: Model, name: str) -> bytes:
     head, preparation = head_exporter(model), model.preparation
     assert preparation
     graph = Graph(preparation.shape)
-    graph.metadata |= {"preparation": json.dumps(asdict(preparation)), "resize": in_words(preparation)}
+    graph.metadata |= {"preparation": json.dumps(asdict(preparation)), "resize": resize_rule(preparation)}
     if notice := weights_notice(model):
         graph.metadata["notice"] = notice
     head.in_onnx(graph, _features(graph, model))

@@ -9,10 +9,13 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from pixhop.arrays import Array
+from pixhop.errors import require
 from pixhop.model.parts import Spec
 
 # An array of int64 becomes one of `model_index`, the narrowest type that will do. A list of bytes becomes strings.
 Table: TypeAlias = Array | list[bytes]
+# How often something is done, and the instructions that it takes each time on the M0+ and on the M4.
+Term: TypeAlias = tuple[float, float, float]
 
 
 class Field(NamedTuple):
@@ -52,12 +55,17 @@ class Piece:
     instructions: Instructions = field(default_factory=Instructions)
 
 
-class Place(NamedTuple):
+class Placement(NamedTuple):
     """Where some consecutive stages of one kind stand in their model."""
 
     specs: Sequence[Spec]  # of the picture, and of each stage's output up to their own last one
-    features: int  # where theirs start in work->features
+    first_feature: int  # where their features start in work->features
     last: bool  # no stage follows them
+
+
+def require_order(condition: object) -> None:
+    """The runtime runs only some of the sequences of stages that make a valid model."""
+    require(condition, "these stages cannot be exported in this order")
 
 
 def joined(pieces: Sequence[Piece]) -> Piece:
@@ -78,8 +86,7 @@ def joined(pieces: Sequence[Piece]) -> Piece:
     )
 
 
-def instructions(*terms: tuple[float, float, float]) -> Instructions:
-    """Adds up terms of how often something is done, and what it costs each time on the M0+ and on the M4."""
+def instructions(*terms: Term) -> Instructions:
     return Instructions(sum(count * m0 for count, m0, _ in terms), sum(count * m4 for count, _, m4 in terms))
 
 

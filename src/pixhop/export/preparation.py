@@ -36,7 +36,7 @@ def in_c(preparation: Preparation) -> Piece:
     )
 
 
-def in_words(preparation: Preparation) -> str:
+def resize_rule(preparation: Preparation) -> str:
     window = _ROI.format(preparation.edges) * bool(preparation.roi) + _CROP * preparation.crop
     channels = _GREY if preparation.channels == 1 else _COLOUR
     if preparation.resize == "area":

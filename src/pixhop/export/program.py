@@ -7,11 +7,10 @@ from math import prod
 
 import numpy as np
 
-from pixhop.errors import require
 from pixhop.export import preparation
 from pixhop.export.filters import interleaved
 from pixhop.export.kinds import STAGES, head_exporter
-from pixhop.export.pieces import Field, Piece, Place, Table, instructions, joined
+from pixhop.export.pieces import Field, Piece, Placement, Table, instructions, joined, require_order
 from pixhop.model import extraction
 from pixhop.model.model import Model
 
@@ -60,12 +59,12 @@ class Program:
             return [Piece(statements=[scaling], code_bytes=56, instructions=instructions((prod(shape), 165, 7)))]
         specs, counts = extraction.specs(stages, shape), extraction.feature_counts(stages, shape)
         runs = [list(run) for _, run in groupby(stages, type)]
-        require(len(runs) == len(set(map(type, stages))), "these stages cannot be exported in this order")
+        require_order(len(runs) == len(set(map(type, stages))))
         pieces, start = [], 0
         for run in runs:
             stop = start + len(run)
-            place = Place(specs[: stop + 1], sum(counts[:start]), stop == len(stages))
-            pieces.append(STAGES[type(run[0])].in_c(run, place))
+            placement = Placement(specs[: stop + 1], sum(counts[:start]), stop == len(stages))
+            pieces.append(STAGES[type(run[0])].in_c(run, placement))
             start = stop
         return pieces
 

@@ -9,7 +9,7 @@ from pixhop.export.filters import in_words
 from pixhop.export.graph import Graph
 from pixhop.export.heads.base import Answers, Interface
 from pixhop.export.heads.classifier import ClassifierExporter
-from pixhop.export.pieces import Field, Piece, Table, instructions, joined, real
+from pixhop.export.pieces import Field, Piece, Table, Term, instructions, joined, real
 from pixhop.model.heads.classifier import OperatingPoint
 from pixhop.model.heads.linear import IntegerAffine, Linear
 
@@ -37,7 +37,7 @@ class LinearExporter(ClassifierExporter[Linear]):
             tables=affine_tables(scores, "linear"),
             statements=[affine_statement(scores, "linear", "work->features", "work->scores")],
             code_bytes=64,
-            instructions=instructions(affine_work(scores)),
+            instructions=instructions(affine_term(scores)),
         )
 
     def is_within_margin(self, point: OperatingPoint) -> str:
@@ -65,7 +65,7 @@ def affine_statement(affine: IntegerAffine, name: str, given: str, made: str) ->
     return f"model_run_linear({name}_weights, {name}_bias, {given}, {inputs}, {made}, {outputs});"
 
 
-def affine_work(affine: IntegerAffine) -> tuple[float, float, float]:
+def affine_term(affine: IntegerAffine) -> Term:
     return affine.weights.size, 7, 5
 
 

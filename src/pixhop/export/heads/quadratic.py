@@ -3,7 +3,7 @@
 import numpy as np
 
 from pixhop.export.graph import Graph
-from pixhop.export.heads.linear import LinearExporter, affine_in_onnx, affine_statement, affine_tables, affine_work
+from pixhop.export.heads.linear import LinearExporter, affine_in_onnx, affine_statement, affine_tables, affine_term
 from pixhop.export.pieces import Field, Piece, instructions, joined
 from pixhop.kernels.integer import LARGEST
 from pixhop.model.heads.quadratic import Quadratic
@@ -31,7 +31,7 @@ class QuadraticExporter(LinearExporter):
             scratch={"quadratic": {"sums": Field(np.int32, count), "components": Field(np.uint8, count)}},
             code_bytes=112,
             instructions=instructions(
-                affine_work(head.projection), affine_work(head.forms), (count * (1 + self.classes), 24, 18)
+                affine_term(head.projection), affine_term(head.forms), (count * (1 + self.classes), 24, 18)
             ),
         )
         return joined([super().totals_in_c(), own])

@@ -7,7 +7,7 @@ from pixhop.export.graph import Graph
 from pixhop.export.heads import novelty
 from pixhop.export.heads.base import Answers, HeadExporter, Interface
 from pixhop.export.heads.classifier import UNKNOWN
-from pixhop.export.heads.linear import affine_in_onnx, affine_statement, affine_tables, affine_work
+from pixhop.export.heads.linear import affine_in_onnx, affine_statement, affine_tables, affine_term
 from pixhop.export.pieces import Field, Piece, instructions, joined, real
 from pixhop.model.heads.regressor import BIN_STEPS, WEIGHT_STEPS, Regressor
 
@@ -53,7 +53,7 @@ class RegressorExporter(HeadExporter[Regressor]):
             ],
             scratch={"regressor": {"scores": Field(np.int32, head.bins)}},
             code_bytes=120,
-            instructions=instructions(affine_work(head.scores), (head.bins, 12, 8), (2 * head.reach + 2, 120, 20)),
+            instructions=instructions(affine_term(head.scores), (head.bins, 12, 8), (2 * head.reach + 2, 120, 20)),
         )
 
     def in_onnx(self, graph: Graph, features: str) -> None:

@@ -8,33 +8,33 @@ import numpy as np
 from pixhop.arrays import Integers, Shape
 from pixhop.errors import require
 from pixhop.export.graph import INPUT, Graph
-from pixhop.export.pieces import Field, Piece, Place, braced, instructions
+from pixhop.export.pieces import Field, Piece, Placement, braced, instructions
 from pixhop.kernels.hog import CLIP, EPSILON, orientation_bins
 from pixhop.model.parts import Spec
 from pixhop.model.stages.hog import Hog
 
 
-def in_c(stages: Sequence[Hog], place: Place) -> Piece:
+def in_c(stages: Sequence[Hog], placement: Placement) -> Piece:
     require(len(stages) == 1, "a model with more than one HOG cannot be exported")
-    hog, (height, width, channels) = stages[0], place.specs[0].shape
+    hog, (height, width, channels) = stages[0], placement.specs[0].shape
     cells = (height // hog.cell) * (width // hog.cell)
     pixels = cells * hog.cell**2
     return Piece(
         runtime={"hog.c": 640},
         tables={"hog_edges": bin_edges(hog.orientations)},
         definitions=[f"static const model_hog hog = {braced('hog_edges', hog.orientations, hog.cell, hog.block)};"],
-        statements=[f"model_run_hog(&hog, work, work->features + {place.features});"],
+        statements=[f"model_run_hog(&hog, work, work->features + {placement.first_feature});"],
         scratch={"hog": {"cells": Field(np.float32, cells * hog.orientations)}},
         code_bytes=48,
         instructions=instructions(
-            (pixels, 1280, 68), (pixels * channels, 100, 32), (prod(place.specs[-1].shape), 490, 56)
+            (pixels, 1280, 68), (pixels * channels, 100, 32), (prod(placement.specs[-1].shape), 490, 56)
         ),
     )
 
 
 def in_onnx(graph: Graph, hog: Hog, earlier: Sequence[str], output: Spec) -> tuple[str, str]:
-    cells = _hog_cells(graph, hog, graph.cast(INPUT), graph.picture)
-    blocks = _hog_blocks(graph, hog, cells, graph.picture)
+    cells = _cells(graph, hog, graph.cast(INPUT), graph.picture)
+    blocks = _blocks(graph, hog, cells, graph.picture)
     return blocks, blocks
 
 
@@ -50,7 +50,7 @@ def bin_edges(orientations: int) -> Integers:
     return np.array([(0, 1), *zip(down[firsts], across[firsts], strict=True)], np.int16)
 
 
-def _hog_cells(graph: Graph, hog: Hog, pixels: str, shape: Shape) -> str:
+def _cells(graph: Graph, hog: Hog, pixels: str, shape: Shape) -> str:
     """Pictures x rows x columns x orientations. Up to the lengths, all numbers are whole and so exact."""
     gradients = []
     for axis, side in enumerate(shape[:2], 1):
@@ -72,7 +72,7 @@ def _hog_cells(graph: Graph, hog: Hog, pixels: str, shape: Shape) -> str:
     return graph("Transpose", cells, perm=[0, 2, 3, 1])
 
 
-def _hog_blocks(graph: Graph, hog: Hog, cells: str, shape: Shape) -> str:
+def _blocks(graph: Graph, hog: Hog, cells: str, shape: Shape) -> str:
     grid = shape[0] // hog.cell, shape[1] // hog.cell, hog.orientations
     places = np.arange(np.prod(grid)).reshape(grid)
     members = np.lib.stride_tricks.sliding_window_view(places, (hog.block, hog.block, hog.orientations))

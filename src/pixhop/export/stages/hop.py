@@ -7,10 +7,9 @@ from math import prod
 import numpy as np
 
 from pixhop.arrays import Array, Shape
-from pixhop.errors import require
 from pixhop.export import weighted
 from pixhop.export.graph import Graph
-from pixhop.export.pieces import Field, Piece, Place, Table, braced, instructions, rounded_up
+from pixhop.export.pieces import Field, Piece, Placement, Table, Term, braced, instructions, require_order, rounded_up
 from pixhop.export.stages.cells import cell_sums
 from pixhop.model.parts import Spec
 from pixhop.model.stages.hop import Hop
@@ -20,27 +19,27 @@ _LARGEST_TILE = 8  # windows that share each load of the weights, on the widest 
 _CHUNK = 32  # taps whose 8-bit weights are widened at a time
 
 
-def in_c(hops: Sequence[Hop], place: Place) -> Piece:
-    require(len(place.specs) == len(hops) + 1, "these stages cannot be exported in this order")
+def in_c(hops: Sequence[Hop], placement: Placement) -> Piece:
+    require_order(len(placement.specs) == len(hops) + 1)
     tables: dict[str, Table] = {}
     described, terms, lines, features, windows = [], [], 0, 0, 0
     for number, hop in enumerate(hops, 1):
-        name, given, made = f"hop{number}", place.specs[number - 1].shape, place.specs[number].shape
+        name, given, made = f"hop{number}", placement.specs[number - 1].shape, placement.specs[number].shape
         tables |= weighted.tables_of(hop, name, _in_blocks(hop), hop.parents)
         geometry = hop.window, hop.pad, hop.stride, hop.pool, hop.pooling == "root-mean", *made[:2]
         grid = *(hop.cells or (0, 0)), hop.root
         described.append(braced(weighted.described(hop, name, hop.parents), *given, *geometry, *grid, lines, features))
-        terms += _work(hop, given, made)
+        terms += _terms(hop, given, made)
         # Only the padded rows of input that one row of output reads are ever held.
         lines += (hop.window + (hop.pool - 1) * hop.stride) * (given[1] + 2 * hop.pad) * given[2]
-        features += hop.n_features(place.specs[number])
+        features += hop.n_features(placement.specs[number])
         windows = max(windows, rounded_up(made[1] * hop.pool**2, _LARGEST_TILE))
     chunk = _CHUNK if any(hop.scale is not None for hop in hops) else 0
     scratch = {
         "widened": Field(np.float32, (chunk + 2) * _LANES),  # with room to align it, and to read past a narrow block
         "sums": Field(np.float32, (windows + 1) * _LANES),
         "lines": Field(np.float32, lines),
-        "last_row": Field(np.float32, prod(place.specs[-1].shape[1:])),
+        "last_row": Field(np.float32, prod(placement.specs[-1].shape[1:])),
         "corners": Field(np.int32, windows),
         "taps": Field(np.int32, max(prod(hop.weights.shape[:3]) for hop in hops) + 1),  # read one ahead
         "taken": Field(np.int32, len(hops)),
@@ -73,7 +72,7 @@ def _in_blocks(hop: Hop) -> Array:
     return np.concatenate([*(weights[:, block].ravel() for block in _blocks(hop)), overrun])
 
 
-def _work(hop: Hop, given: Shape, made: Shape) -> list[tuple[float, float, float]]:
+def _terms(hop: Hop, given: Shape, made: Shape) -> list[Term]:
     taps, windows = prod(hop.weights.shape[:3]), made[0] * rounded_up(made[1] * hop.pool**2, 4)
     sums = windows * sum(rounded_up(len(block), 4) for block in _blocks(hop))
     return [

@@ -8,10 +8,9 @@ from math import prod
 import numpy as np
 
 from pixhop.arrays import Array, Shape
-from pixhop.errors import require
 from pixhop.export.filters import filter_words
 from pixhop.export.graph import Graph
-from pixhop.export.pieces import Field, Piece, Place, Table, braced, instructions, rounded_up
+from pixhop.export.pieces import Field, Piece, Placement, Table, Term, braced, instructions, require_order, rounded_up
 from pixhop.export.stages.cells import cell_sums
 from pixhop.export.stages.schedule import Rows, schedule
 from pixhop.model.parts import Spec
@@ -98,12 +97,12 @@ class _Convolution:
         advance, span = hop.stride * hop.pool, hop.window + (hop.pool - 1) * hop.stride
         return Rows(count, self.output.margin, last or bool(hop.cells), self.band, advance, span, hop.skip)
 
-    def work(self) -> list[tuple[float, float, float]]:
-        """Counted in the compiled loops."""
+    def terms(self) -> list[Term]:
+        """Its instructions, as counted in the compiled loops."""
         hop, tiles = self.hop, self.tiles
         sums, gathers = tiles * hop.outputs, tiles * self.passes
         chunks = gathers * -(-hop.outputs // self.passes // CHUNK)
-        terms: list[tuple[float, float, float]] = [
+        terms: list[Term] = [
             (tiles, 40, 25) if hop.pool == 2 else (tiles, 130, 90),
             (chunks, 110, 70),
             (sums * bool(hop.skip), 60, 40),
@@ -123,11 +122,11 @@ class _Convolution:
         return terms
 
 
-def in_c(hops: Sequence[IntegerHop], place: Place) -> Piece:
+def in_c(hops: Sequence[IntegerHop], placement: Placement) -> Piece:
     """If another stage follows, it defines `model_take_row`, which is given each row of the last map."""
-    require(len(place.specs) == len(hops) + 2 and len(hops) < 256, "these stages cannot be exported in this order")
-    maps = [_Map(spec.shape, hop.pad, hop.fill) for spec, hop in zip(place.specs[1:], hops, strict=False)]
-    maps.append(_Map(place.specs[-1].shape))
+    require_order(len(placement.specs) == len(hops) + 2 and len(hops) < 256)
+    maps = [_Map(spec.shape, hop.pad, hop.fill) for spec, hop in zip(placement.specs[1:], hops, strict=False)]
+    maps.append(_Map(placement.specs[-1].shape))
     mirrored = any(hop.mirrored for hop in hops)  # or weights of zeros would seem to be
     convolutions = [_Convolution(hop, maps[at], maps[at + 1], mirrored) for at, hop in enumerate(hops)]
     rows = Rows(maps[0].shape[0], maps[0].margin), *(each.rows(each.hop is hops[-1]) for each in convolutions)
@@ -139,7 +138,7 @@ def in_c(hops: Sequence[IntegerHop], place: Place) -> Piece:
         for each, start, stop in zip(maps, starts, starts[1:], strict=False)
     ]
     tables: dict[str, Table] = {}
-    layers, features, totals = [braced(braced(*stored[0]), *["NULL"] * 4, *[0] * 12)], place.features, 0
+    layers, features, totals = [braced(braced(*stored[0]), *["NULL"] * 4, *[0] * 12)], placement.first_feature, 0
     for number, each in enumerate(convolutions, 1):
         hop, own = each.hop, {f"hop{number}_{kind}": table for kind, table in each.tables().items()}
         tables |= {name: table for name, table in own.items() if table is not None}
@@ -147,8 +146,8 @@ def in_c(hops: Sequence[IntegerHop], place: Place) -> Piece:
         cells = *(hop.cells or (0, 0)), features, totals
         form = hop.pool == 2, each.passes, each.in_words, hop.depthwise, hop.skip, hop.mirrored
         layers.append(braced(braced(*stored[number]), *names, each.taps, hop.stride, *cells, *form))
-        features += hop.n_features(place.specs[number + 1])
-        totals += hop.n_features(place.specs[number + 1]) // (hop.cells or (1,))[0]
+        features += hop.n_features(placement.specs[number + 1])
+        totals += hop.n_features(placement.specs[number + 1]) // (hop.cells or (1,))[0]
     tables["steps"] = np.array(steps, np.uint8)
 
     groups = max([each.groups for each in convolutions if not each.hop.depthwise], default=1)
@@ -166,7 +165,7 @@ def in_c(hops: Sequence[IntegerHop], place: Place) -> Piece:
     terms = [
         (len(steps), 200, 150),
         (moved + starts[-1], 5, 4),
-        *(term for each in convolutions for term in each.work()),
+        *(term for each in convolutions for term in each.terms()),
     ]
     return Piece(
         runtime={
@@ -183,7 +182,7 @@ def in_c(hops: Sequence[IntegerHop], place: Place) -> Piece:
             "MODEL_CHUNK": CHUNK,
             "MODEL_HAS_DEPTHWISE": depthwise,
             "MODEL_HAS_SKIPS": skips,
-            "MODEL_IS_FOLLOWED": not place.last,
+            "MODEL_IS_FOLLOWED": not placement.last,
         },
         scratch={"layers": scratch},
         kept=lines,

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pixhop.errors import require
 from pixhop.export.filters import filter_words, in_words
 from pixhop.export.graph import Graph
-from pixhop.export.pieces import Field, Piece, Place, Table, braced, instructions
+from pixhop.export.pieces import Field, Piece, Placement, Table, braced, instructions, require_order
 from pixhop.export.stages.integer_hop import CHUNK, TILE, root
 from pixhop.kernels.integer import LARGEST_SQUARE
 from pixhop.kernels.mixture import SQUARES_SHIFT
@@ -21,9 +20,9 @@ void model_take_row(int y, const uint8_t *row, model_work *work)
 }"""
 
 
-def in_c(stages: Sequence[Mixture], place: Place) -> Piece:
-    require(len(stages) == 1 and place.last, "these stages cannot be exported in this order")
-    (stage,), (rows, columns, _) = stages, place.specs[-1].shape
+def in_c(stages: Sequence[Mixture], placement: Placement) -> Piece:
+    require_order(len(stages) == 1 and placement.last)
+    (stage,), (rows, columns, _) = stages, placement.specs[-1].shape
     (count, width), triangle = stage.centres.values.shape, stage.whiteners.shape[1]
     tables: dict[str, Table] = {
         "mixture_centres": filter_words(stage.centres.values, stage.centres.bias),
@@ -38,7 +37,7 @@ def in_c(stages: Sequence[Mixture], place: Place) -> Piece:
         tables=tables,
         multiplied=["mixture_centres"],
         definitions=[
-            f"static const model_mixture mixture = {braced(*tables, count, columns, place.features)};",
+            f"static const model_mixture mixture = {braced(*tables, count, columns, placement.first_feature)};",
             _TAKE_ROW,
         ],
         constants={"MODEL_POINT_WIDTH": width},

@@ -6,13 +6,13 @@ from math import prod
 import numpy as np
 
 from pixhop.export.graph import Graph
-from pixhop.export.pieces import Field, Piece, Place, instructions
+from pixhop.export.pieces import Field, Piece, Placement, instructions
 from pixhop.model.parts import Spec
 from pixhop.model.stages.normaliser import Normaliser
 
 
-def in_c(stages: Sequence[Normaliser], place: Place) -> Piece:
-    (stage,), shape = stages, place.specs[0].shape
+def in_c(stages: Sequence[Normaliser], placement: Placement) -> Piece:
+    (stage,), shape = stages, placement.specs[0].shape
     levels = stage.levels(shape[2])
     return Piece(
         runtime={"normaliser.c": 240 if levels else 70},
