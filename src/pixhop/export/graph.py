@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pixhop.arrays import Shape
+from pixhop.arrays import Array, Shape
 from pixhop.errors import import_extra
 
 INPUT = "pictures"
@@ -30,6 +30,14 @@ class Graph:
 
     def cast(self, values: Any, dtype: type[np.generic] = np.float32) -> str:
         return self("Cast", values, to=self._type(dtype))
+
+    def shifted(self, whole_numbers: str, bits: Array | int) -> str:
+        """`>>` in float32, which is exact below 2 ** 24."""
+        return self("Floor", self("Mul", whole_numbers, np.asarray(0.5**bits, np.float32)))
+
+    def isqrt(self, whole_numbers: str) -> str:
+        """Rounded down. Adding a half keeps it right in a runtime whose square root is only approximate."""
+        return self("Floor", self("Sqrt", self("Add", whole_numbers, 0.5)))
 
     def output(self, name: str, values: str, dtype: type[np.generic], shape: Sequence[int] = ()) -> None:
         """Make `values` an output of the graph. `shape` is that of one picture's."""

@@ -48,7 +48,7 @@ class DetectorExporter(HeadExporter[Detector]):
         padded = graph("Pad", distances, [0, 0, head.reach, head.reach] * 2, float(USUAL_DISTANCE))
         weights = np.outer(head.weights, head.weights).astype(np.float32)
         sums = graph("Conv", padded, weights[None, None], kernel_shape=list(weights.shape))
-        scores = graph("Flatten", graph("Floor", graph("Mul", sums, 0.5**head.shift)))
+        scores = graph("Flatten", graph.shifted(sums, head.shift))
         score, worst = graph("ReduceMax", scores, axes=[1], keepdims=0), graph("ArgMax", scores, axis=1, keepdims=0)
         graph.output("label", graph.cast(graph("Greater", score, float(head.threshold)), np.int64), np.int64)
         graph.output("score", graph.cast(score, np.int32), np.int32)

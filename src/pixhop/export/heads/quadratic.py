@@ -40,10 +40,8 @@ class QuadraticExporter(LinearExporter):
         """Every sum that passes through float32 is a whole number that it holds exactly."""
         head = self.head
         sums = graph.cast(affine_in_onnx(graph, head.projection, features))
-        components = graph(
-            "Clip", graph("Floor", graph("Mul", sums, np.float32(0.5) ** head.shifts)), 0.0, 1.0 * LARGEST
-        )
-        sums = graph("Floor", graph("Mul", graph.cast(affine_in_onnx(graph, head.forms, components)), 0.5**head.shift))
+        components = graph("Clip", graph.shifted(sums, head.shifts), 0.0, float(LARGEST))
+        sums = graph.shifted(graph.cast(affine_in_onnx(graph, head.forms, components)), head.shift)
         rows = graph("Reshape", graph.cast(sums, np.int32), [-1, self.classes, len(head.shifts)])
         signed = graph.cast(graph("Unsqueeze", graph("Sub", components, float(MIDDLE)), [1]), np.int32)
         forms = graph("ReduceSum", graph("Mul", rows, signed), [2], keepdims=0)

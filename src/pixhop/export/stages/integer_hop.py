@@ -13,6 +13,7 @@ from pixhop.export.graph import Graph
 from pixhop.export.pieces import Field, Piece, Placement, Table, Term, braced, instructions, require_order, rounded_up
 from pixhop.export.stages.cells import cell_sums
 from pixhop.export.stages.schedule import Rows, schedule
+from pixhop.kernels.integer import LARGEST, LARGEST_SQUARE
 from pixhop.model.parts import Spec
 from pixhop.model.stages.integer_hop import IntegerHop
 
@@ -205,12 +206,13 @@ def in_onnx(graph: Graph, hop: IntegerHop, earlier: Sequence[str], output: Spec)
     )  # fmt: skip
     if hop.skip_weights is not None:
         sums = graph("Add", sums, graph("Mul", earlier[-hop.skip], hop.skip_weights.astype(np.float32)[:, None, None]))
-    scales = (0.5**hop.shifts).astype(np.float32)[:, None, None]
+    shifts = hop.shifts.astype(int)[:, None, None]
     if hop.pool == 2:
         means = graph("AveragePool", graph("Relu", sums), kernel_shape=[2, 2], strides=[2, 2])
-        maps = root(graph, graph("Clip", graph("Floor", graph("Mul", means, 4 * scales)), 0.0, 16383.0))
+        squares = graph.shifted(means, shifts - 2)  # the sum of four is four times their mean
+        maps = graph.isqrt(graph("Clip", squares, 0.0, float(LARGEST_SQUARE)))
     else:
-        maps = graph("Clip", graph("Floor", graph("Mul", sums, scales)), 0.0, 127.0)
+        maps = graph("Clip", graph.shifted(sums, shifts), 0.0, float(LARGEST))
     return maps, _features(graph, hop, maps, output.shape)
 
 
@@ -225,9 +227,4 @@ def _features(graph: Graph, hop: IntegerHop, maps: str, shape: Shape) -> str | N
         maps = graph("Add", graph("Slice", maps, [0], [half], [1]), mirror_images)
     sums, areas = cell_sums(graph, maps, hop.cells, shape)
     means = graph("Div", graph.cast(graph("Mul", sums, 128.0), np.int32), areas.astype(np.int32) * (1 + hop.mirrored))
-    return graph("Flatten", root(graph, graph.cast(means)))
-
-
-def root(graph: Graph, whole_numbers: str) -> str:
-    """Rounded down. Adding a half keeps it right in a runtime whose square root is only approximate."""
-    return graph("Floor", graph("Sqrt", graph("Add", whole_numbers, 0.5)))
+    return graph("Flatten", graph.isqrt(graph.cast(means)))

@@ -7,7 +7,7 @@ import numpy as np
 from pixhop.export.filters import filter_words, in_words
 from pixhop.export.graph import Graph
 from pixhop.export.pieces import Field, Piece, Placement, Table, braced, instructions, require_order
-from pixhop.export.stages.integer_hop import CHUNK, TILE, root
+from pixhop.export.stages.integer_hop import CHUNK, TILE
 from pixhop.kernels.integer import LARGEST_SQUARE
 from pixhop.kernels.mixture import SQUARES_SHIFT
 from pixhop.model.parts import Spec
@@ -72,7 +72,5 @@ def in_onnx(graph: Graph, stage: Mixture, earlier: Sequence[str], output: Spec) 
     scales = graph("Gather", (0.5**stage.shifts).astype(np.float32)[:, None, None], nearest)
     deviations = graph("Floor", graph("Mul", graph("Abs", products), scales))
     squares = graph("ReduceSum", graph("Mul", deviations, deviations), [3, 4], keepdims=0)
-    distances = root(
-        graph, graph("Min", graph("Floor", graph("Mul", squares, 0.5**SQUARES_SHIFT)), float(LARGEST_SQUARE))
-    )
+    distances = graph.isqrt(graph("Min", graph.shifted(squares, SQUARES_SHIFT), float(LARGEST_SQUARE)))
     return graph("Unsqueeze", distances, [1]), graph("Flatten", distances)

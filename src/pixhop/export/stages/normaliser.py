@@ -7,6 +7,7 @@ import numpy as np
 
 from pixhop.export.graph import Graph
 from pixhop.export.pieces import Field, Piece, Placement, instructions
+from pixhop.kernels.integer import LARGEST
 from pixhop.model.parts import Spec
 from pixhop.model.stages.normaliser import Normaliser
 
@@ -34,4 +35,4 @@ def in_onnx(graph: Graph, stage: Normaliser, earlier: Sequence[str], output: Spe
         factors = graph.cast(graph("Div", stage.gain << 16, level), np.int32)
     scaled = graph("Add", graph("Mul", graph.cast(earlier[0], np.int32), factors), np.int32(2048))
     scaled = graph.cast(graph("Div", scaled, np.int32(4096)))
-    return graph("Clip", graph("Sub", scaled, float(stage.offset)), 0.0, 127.0), None
+    return graph("Clip", graph("Sub", scaled, float(stage.offset)), 0.0, float(LARGEST)), None
