@@ -1,5 +1,6 @@
 """Holds an export's answers against Python's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,16 +14,26 @@ from pixhop.inference import in_slices
 from pixhop.model.model import Model
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Verification:
-    expected: Integers  # Python's label for each picture
-    labels: Integers  # the export's
-    guesses: tuple[Integers, Integers]  # the export's and Python's labels, with the best class in place of "unknown"
-    differences: Array  # the largest between the two's results in floating point, such as probabilities
-    mismatched: Array  # whether they differ by more than the head allows for rounding
-    seconds: float  # a picture
     model: Model
-    given: Answers  # all that the export answered
+    given: Answers  # by the export
+    python: Answers
+    mismatched: Array  # for each picture, whether the two differ by more than the head allows for rounding
+    seconds: float  # that the export takes for a picture
+
+    @property
+    def labels(self) -> Integers:
+        return self.given["label"]
+
+    @property
+    def expected(self) -> Integers:
+        return self.python["label"]
+
+    @property
+    def guesses(self) -> tuple[Integers, Integers]:
+        """A classifier's best classes, even for unknown pictures: the export's, and then Python's."""
+        return self.given["guess"], self.python["guess"]
 
     @property
     def agreement(self) -> float:
@@ -33,21 +44,28 @@ class Verification:
         """Pictures that got another label through rounding alone."""
         return int(((self.labels != self.expected) & ~self.mismatched).sum())
 
+    @property
+    def differences(self) -> Array:
+        """For each picture, the largest between the two's results in floating point, such as probabilities."""
+        gaps = (np.abs(self.given[key] - own) for key, own in self.python.items() if own.dtype.kind == "f")
+        return np.column_stack([np.zeros(len(self.labels)), *gaps]).max(axis=1)
+
 
 def verify(model: Model, pictures: Pictures, run: Runner) -> Verification:
-    parts, seconds, head = [], 0.0, head_exporter(model)
-    answers: list[Answers] = []
-    floats = [key for key, field in head.interface().results.items() if field.type is np.float32]
+    head, results, python, mismatched = head_exporter(model), [], [], []
     for pixels in in_slices(np.asarray, model, pictures):
-        features, (given, taken) = model.features(pixels), run(pixels)
-        expected = head.answers(features)
-        gaps = [np.abs(given[key] - expected[key]).reshape(len(pixels), -1) for key in floats]
-        differences = np.hstack([np.zeros((len(pixels), 1)), *gaps]).max(axis=1)
-        guesses = (each.get("guess", each["label"]) for each in (given, expected))
-        parts.append((expected["label"], given["label"], *guesses, differences, head.mismatched(features, given)))
-        seconds += taken
-        answers.append(given)
-    expected_labels, labels, own, python, differences, mismatched = map(np.concatenate, zip(*parts, strict=True))
-    whole = {key: np.concatenate([given[key] for given in answers]) for key in answers[0]}
-    seconds /= len(pictures)
-    return Verification(expected_labels, labels, (own, python), differences, mismatched, seconds, model, whole)
+        features, result = model.features(pixels), run(pixels)
+        results.append(result)
+        python.append(head.answers(features))
+        mismatched.append(head.mismatched(features, result.answers))
+    return Verification(
+        model=model,
+        given=_concatenated([result.answers for result in results]),
+        python=_concatenated(python),
+        mismatched=np.concatenate(mismatched),
+        seconds=sum(result.seconds for result in results) / len(pictures),
+    )
+
+
+def _concatenated(slices: Sequence[Answers]) -> Answers:
+    return {key: np.concatenate([each[key] for each in slices]) for key in slices[0]}
