@@ -150,23 +150,17 @@ static void convolve_row(const model_hop *hop, const float *lines, model_work *w
     }
 }
 
-/* Neighbouring cells share a line when they do not divide the length. */
-static int cell_stop(int cell, int cells, int length)
-{
-    return ((cell + 1) * length + cells - 1) / cells;
-}
-
 /* Adds row y to the cells that it lies in. A cell's last row turns its sums into features. */
 static void add_to_grid(const model_hop *hop, int y, const float *MODEL_RESTRICT row, float *MODEL_RESTRICT features)
 {
     const int channels = hop->weighted.outputs;
     for (int down = 0; down < hop->cell_rows; down++) {
-        const int top = down * hop->rows / hop->cell_rows, bottom = cell_stop(down, hop->cell_rows, hop->rows);
+        const int top = down * hop->rows / hop->cell_rows, bottom = model_cell_stop(down, hop->cell_rows, hop->rows);
         if (y < top || y >= bottom)
             continue;
         for (int across = 0; across < hop->cell_columns; across++) {
             const int left = across * hop->columns / hop->cell_columns;
-            const int right = cell_stop(across, hop->cell_columns, hop->columns);
+            const int right = model_cell_stop(across, hop->cell_columns, hop->columns);
             float *cell = features + (down * hop->cell_columns + across) * channels;
             if (y == top)
                 memset(cell, 0, (size_t)channels * sizeof *cell);

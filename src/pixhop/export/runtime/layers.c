@@ -40,12 +40,6 @@ static void pad(const model_map *map, int from, model_work *work)
         words[from] = fill;
 }
 
-/* Neighbouring cells share a line when they do not divide the length. */
-static int cell_stop(int cell, int cells, int length)
-{
-    return ((cell + 1) * length + cells - 1) / cells;
-}
-
 static MODEL_APART void add_to_totals(const uint8_t *MODEL_RESTRICT values, int count, uint32_t *MODEL_RESTRICT totals)
 {
     const uint8_t *end = values + count;
@@ -61,9 +55,9 @@ static void add_to_cells(const model_layer *layer, int y, const uint8_t *values,
     const int cell_rows = (int)layer->cell_rows, cell_columns = (int)layer->cell_columns;
     const int count = channels >> layer->mirrored;
     for (int down = y * cell_rows / rows; down * rows < (y + 1) * cell_rows; down++) {
-        const int top = down * rows / cell_rows, bottom = cell_stop(down, cell_rows, rows);
+        const int top = down * rows / cell_rows, bottom = model_cell_stop(down, cell_rows, rows);
         for (int across = 0; across < cell_columns; across++) {
-            const int left = across * columns / cell_columns, right = cell_stop(across, cell_columns, columns);
+            const int left = across * columns / cell_columns, right = model_cell_stop(across, cell_columns, columns);
             uint32_t *totals = work->scratch.layers.totals + layer->totals + across * count;
             for (int x = left; x < right; x++) {
                 add_to_totals(values + x * channels, count, totals);

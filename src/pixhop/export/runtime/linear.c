@@ -18,10 +18,7 @@ void model_run_linear(const int32_t *weights, const int32_t *bias, const uint8_t
 #ifdef MODEL_CLASSES
 int model_decide(const int32_t *scores, int count, float scale, float *probabilities)
 {
-    int best = 0;
-    for (int at = 1; at < count; at++)
-        if (scores[at] > scores[best])
-            best = at;
+    const int best = model_argmax(scores, count);
     for (int at = 0; at < count; at++)
         probabilities[at] = (float)(scores[at] - scores[best]);
     model_softmax(probabilities, count, scale);

@@ -3,10 +3,7 @@
 
 int32_t model_peak(const int32_t *scores, int bins, int reach, int circular)
 {
-    int best = 0;
-    for (int at = 1; at < bins; at++)
-        if (scores[at] > scores[best])
-            best = at;
+    const int best = model_argmax(scores, bins);
     /* The centroid of the bins near the best one, each weighed by how far it rises above a quarter of the best. */
     const int32_t height = scores[best] > 1 ? scores[best] : 1, depth = height - height / 4;
     uint32_t total = 0, moment = 0;

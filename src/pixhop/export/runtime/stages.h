@@ -146,7 +146,6 @@ void model_run_hog(const model_hog *hog, model_work *work, float *features);
 void model_run_affine(const model_affine *affine, const float *in, float *out);
 void model_add_trees(const model_trees *trees, const float *table, float *scores);
 /* Turns scores into probabilities in place, and returns the likeliest class. */
-int32_t model_peak(const int32_t *scores, int bins, int reach, int circular);
 int model_softmax(float *scores, int count, float inverse_temperature);
 float model_entropy(const float *probabilities, int count);
 
@@ -168,12 +167,15 @@ int model_find_worst(const model_detector *detector, model_work *work);
 /* Each output's weights are bytes that fill whole words. */
 void model_run_linear(const int32_t *weights, const int32_t *bias, const uint8_t *in, int inputs, int32_t *out,
                       int outputs);
+/* Shifts each sum, and clips it to 0..127. */
 void model_narrow(const int32_t *sums, const uint8_t *shifts, uint8_t *out, int count);
 /* Adds each class's form of the `count` inputs to its score. It overwrites `count` sums. */
 void model_add_forms(const int32_t *weights, const int32_t *bias, int shift, const uint8_t *in, int count,
                      int32_t *sums, int32_t *scores, int classes);
-/* Returns the first class with the highest score. */
+/* Fills the probabilities, and returns the first class with the highest score. */
 int model_decide(const int32_t *scores, int count, float scale, float *probabilities);
+/* Returns the centroid of the bins near the best one, in 256ths of a bin. */
+int32_t model_peak(const int32_t *scores, int bins, int reach, int circular);
 /* Each makes `count` inputs for model_distance, from channels that are `step` apart. */
 void model_pool_cells(const uint8_t *features, int step, int cells, int channels, uint8_t *out, int count);
 void model_quantise(const float *features, int step, const float *gains, const float *offsets, uint8_t *out, int count);
@@ -239,6 +241,22 @@ static inline float model_rectified(float x, float leak)
 static inline int model_least(int a, int b)
 {
     return a < b ? a : b;
+}
+
+/* The first of the highest scores. */
+static inline int model_argmax(const int32_t *scores, int count)
+{
+    int best = 0;
+    for (int at = 1; at < count; at++)
+        if (scores[at] > scores[best])
+            best = at;
+    return best;
+}
+
+/* Neighbouring cells share a line when they do not divide the length. */
+static inline int model_cell_stop(int cell, int cells, int length)
+{
+    return ((cell + 1) * length + cells - 1) / cells;
 }
 
 #ifdef __cplusplus
