@@ -8,6 +8,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 from pixhop import PixhopError, threads
 from pixhop.learn.heads import quadratic
+from pixhop.learn.heads.dual import solve_lda
 from pixhop.learn.heads.lda import Lda
 from pixhop.learn.heads.linear import LinearPlan
 from pixhop.learn.heads.quadratic import QuadraticPlan
@@ -66,7 +67,7 @@ def test_held_out_scores_are_those_of_a_fit_without_these_rows():
     rows, labels = np.random.default_rng(0).normal(size=(50, 7)).astype(np.float32), np.arange(50) % 2
     kernel, targets = (rows @ rows.T) ** 2, np.eye(2, dtype=np.float32)[labels]
     expected = KernelRidge(3, kernel="precomputed").fit(kernel[:40, :40] + 1, labels[:40] - 0.5)
-    unseen = quadratic._solved(np.tril(kernel), targets, 40, 3).unseen
+    unseen = solve_lda(np.tril(kernel), targets, 40, 3).unseen
     assert np.corrcoef(unseen[:, 1] - unseen[:, 0], expected.predict(kernel[40:, :40] + 1))[0, 1] > 0.9999
 
 

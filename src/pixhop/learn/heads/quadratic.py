@@ -1,8 +1,7 @@
 """Kernel discriminant analysis (Mika et al., 1999), with a kernel of the first or the second degree.
 
-The kernel is the product of two rows, plus the square of that of their first principal components. Solving in the dual
-suits a few thousand rows of as many features or more. The solution is a linear map and a quadratic form for each class,
-so the model keeps none of the rows.
+The kernel is the product of two rows, plus the square of that of their first principal components. The solution is a
+linear map and a quadratic form for each class, so the model keeps none of the rows.
 """
 
 import math
@@ -10,14 +9,13 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-import scipy.linalg
 
 from pixhop import threads
 from pixhop.arrays import Array, Floats, Pixels, Scalar
 from pixhop.kernels.integer import LARGEST
 from pixhop.learn.heads.calibration import calibrated, inverse_temperature, laplace_doubt
+from pixhop.learn.heads.dual import Solution, gram_matrix, leading_axes, row_blocks, solve_lda
 from pixhop.learn.heads.fitted import Fitted
-from pixhop.learn.heads.lda import discriminants
 from pixhop.learn.heads.linear import LinearPlan, centred_across_classes, first_rows, linear_head
 from pixhop.learn.presets.trials import clearly_lower
 from pixhop.learn.quantising import integer_affine, integer_hop
@@ -26,17 +24,16 @@ from pixhop.model.heads.linear import MAX_SCORE, IntegerAffine, Linear
 from pixhop.model.heads.quadratic import Quadratic, projected
 from pixhop.model.stages.integer_hop import MAX_SHIFT, MIDDLE
 from pixhop.sources.source import Source
-from pixhop.sources.statistics import damped, principal_axes
+from pixhop.sources.statistics import damped
 
 MOST_ROWS = 6000  # where each kernel's matrix takes 137 MiB
 _FEWEST_PICTURES = 1000  # for the second degree: it gains nothing on 500 photographs, and loses on 150
 # Cross-validation on three sets of photographs chose these. All are for rows whose mean square length is 1.
 _PENALTIES = 0.35, 0.15  # of the first degree and of the second
 _SQUARE_WEIGHT = 0.7
-_COMPONENTS, _SPARE_COMPONENTS, _COMPONENT_ROWS = 192, 16, 1024
+_COMPONENTS, _COMPONENT_ROWS = 192, 1024
 _FORM_WEIGHTS = 1 << 20  # of all classes together, at the most
 _STEPS = 14  # that a component's bytes have for a standard deviation
-_BLOCK_ROWS = 256
 
 
 class _Components(NamedTuple):
@@ -59,12 +56,6 @@ class _Components(NamedTuple):
         return (projected(self.projection, self.shifts, features) - np.float32(MIDDLE)) * self.steps
 
 
-class _Solution(NamedTuple):
-    dual: Affine  # from a picture's kernel with every row to its scores
-    fitted: Floats  # every row's scores
-    unseen: Floats  # the held-out rows', from before it learned from them too
-
-
 @dataclass(frozen=True, kw_only=True)
 class QuadraticPlan:
     """It stays linear on few pictures, and where that does clearly better on the held-out ones."""
@@ -77,18 +68,18 @@ class QuadraticPlan:
             return self.beyond.fit(train, held, classes, seed)
         features, labels, _ = rows.whole()
         table, mean, gains = _standardised(features)
-        kernels = [_products(table)]
+        kernels = [gram_matrix(table)]
         if pictures >= _FEWEST_PICTURES:
             few = min(pictures, _COMPONENT_ROWS)
-            wanted = min(_COMPONENTS, table.shape[1], math.isqrt(_FORM_WEIGHTS // len(classes)))
-            axes, variances = _principal(table[:few], kernels[0][:few, :few], wanted)
+            width = min(_COMPONENTS, table.shape[1], math.isqrt(_FORM_WEIGHTS // len(classes)))
+            axes, variances = leading_axes(table[:few], kernels[0][:few, :few], width)
             components = _Components.of(axes * gains[:, None], variances, mean)
-            points = np.vstack(list(threads.each(lambda span: components(features[span]), _blocks(len(rows)))))
-            kernels.append(_products(points, squares_onto=kernels[0]))
+            points = np.vstack(list(threads.each(lambda span: components(features[span]), row_blocks(len(rows)))))
+            kernels.append(gram_matrix(points, squares_onto=kernels[0]))
 
-        def solve(at: int) -> _Solution:
+        def solve(at: int) -> Solution:
             targets = np.eye(len(classes), dtype=np.float32)[labels]
-            return _solved(kernels[at], targets, count, _PENALTIES[at] * count / pictures)
+            return solve_lda(kernels[at], targets, count, _PENALTIES[at] * count / pictures)
 
         solutions = list(threads.each(solve, range(len(kernels))))
         scored = held or train
@@ -103,14 +94,10 @@ class QuadraticPlan:
         dual = centred_across_classes(solutions[best].dual)
         linear = Affine.centred(table.T @ dual.weights * gains[:, None], mean, dual.bias)
         if best:
-            head: Linear = _quadratic(classes, linear, mean, components, points, dual.weights, factor)
+            head: Linear = _quadratic_head(classes, linear, mean, components, points, dual.weights, factor)
         else:
             head = linear_head(classes, linear, mean, factor)
         return Fitted(head, loss=float(losses[best].mean())) if held else Fitted(head)
-
-
-def _blocks(count: int) -> list[slice]:
-    return threads.spans(count, _BLOCK_ROWS)
 
 
 def _standardised(features: Pixels) -> tuple[Floats, Floats, Array]:
@@ -124,65 +111,7 @@ def _standardised(features: Pixels) -> tuple[Floats, Floats, Array]:
     return table, mean, gains
 
 
-def _products(rows: Floats, squares_onto: Floats | None = None) -> Floats:
-    """The lower triangle of `rows @ rows.T`, or of its squares added to another such matrix."""
-    products = np.zeros((len(rows), len(rows)), np.float32)
-
-    def fill(span: slice) -> None:
-        block = np.matmul(rows[span], rows[: span.stop].T, out=products[span, : span.stop])
-        if squares_onto is not None:
-            block *= block
-            block += squares_onto[span, : span.stop]
-
-    list(threads.each(fill, _blocks(len(rows))[::-1]))
-    return products
-
-
-def _principal(rows: Floats, products: Floats, count: int) -> tuple[Floats, Array]:
-    """The first axes and their variances, by one step of subspace iteration (Halko et al., 2011) from some rows."""
-    products = np.tril(products) + np.tril(products, -1).T
-    basis = scipy.linalg.qr(products @ products[:, : count + _SPARE_COMPONENTS], mode="economic", check_finite=False)[0]
-    squares, rotation = (each[..., :count] for each in principal_axes(basis.T @ products @ basis))
-    return rows.T @ (basis @ (rotation / np.sqrt(squares + 1e-6)).astype(np.float32)), squares / len(rows)
-
-
-def _solved(kernel: Floats, targets: Floats, count: int, penalty: float) -> _Solution:
-    """From the kernel's lower triangle, which it overwrites. The rows after the first `count` are held out.
-
-    The start of a Cholesky factor is the factor of the first rows alone, so one serves both with and without the rest.
-    """
-    kernel += 1  # a constant feature, whose weight is the intercept
-    kernel.flat[:: len(kernel) + 1] += penalty
-    factor = _cholesky(kernel).T
-    whitened = scipy.linalg.solve_triangular(factor, targets, "T", check_finite=False)
-    dual = scipy.linalg.solve_triangular(factor, whitened, check_finite=False)
-
-    def scores(rows: int) -> Affine:
-        """From the fitted targets of a regression on so many rows."""
-        shares, own = targets[:rows].mean(axis=0, dtype=float), whitened[:rows].astype(float)
-        explained = np.diag(shares) - np.outer(shares, shares) - penalty * own.T @ own / rows
-        weights, bias = discriminants(explained, shares)
-        return Affine.centred(weights, shares, bias)
-
-    final = scores(len(targets))
-    return _Solution(
-        Affine(weights=dual @ final.weights, bias=final.bias + dual.sum(axis=0) @ final.weights),
-        final.by_blas(targets - penalty * dual),
-        scores(count).by_blas(factor[:count, count:].T @ whitened[:count]),
-    )
-
-
-def _cholesky(matrix: Floats) -> Floats:
-    """Of the lower triangle, in place. SciPy's holds the GIL, so NumPy's products do most of the work here."""
-    for span in _blocks(len(matrix)):
-        panel, size = matrix[span.start :, span], span.stop - span.start
-        panel -= matrix[span.start :, : span.start] @ matrix[span, : span.start].T
-        panel[:size] = scipy.linalg.cholesky(panel[:size], lower=True, check_finite=False)
-        panel[size:] = panel[size:] @ scipy.linalg.lapack.strtri(panel[:size], lower=True)[0].T
-    return matrix
-
-
-def _quadratic(
+def _quadratic_head(
     classes: tuple[Scalar, ...],
     linear: Affine,
     mean: Floats,
