@@ -17,7 +17,7 @@ from pixhop.learn.heads.mixture import fit_mixture
 from pixhop.learn.heads.threshold import fence, threshold_for
 from pixhop.learn.pipeline import described, kind_of_source
 from pixhop.learn.presets.inspection import inspection_for
-from pixhop.learn.presets.inspection_trials import last_maps
+from pixhop.model.extraction import last_maps
 from pixhop.model.heads.detector import Detector
 from pixhop.model.model import Model
 from pixhop.model.parts import Stage
@@ -26,7 +26,8 @@ from pixhop.options import Options
 from pixhop.sources.source import Batch, Source, picture_batches
 
 FEWEST_PICTURES = 8
-_FOLDS, _RUNS = 3, 21
+_FOLDS = 3
+_RUNS = 21  # of neighbouring pictures, which are dealt out to the folds in turn
 _BATCH_PICTURES = 64  # few, so that a few hundred pictures keep several threads busy
 
 
@@ -76,12 +77,13 @@ def _folds(groups: Integers) -> Integers:
 
 def _cross_validated(maps: Source, folds: Integers, fit: Callable[[Source], Mixture], head: Detector) -> Integers:
     """Each picture's score from a mixture of the other folds, and its first copy's, as two rows."""
-    copy, scores = np.arange(len(maps)) // len(folds), np.zeros((2, len(folds)), np.int32)
+    copy = np.arange(len(maps)) // len(folds)  # of each row; 0 is the picture itself
+    scores = np.zeros((2, len(folds)), np.int32)
     for fold in np.unique(folds):
         mixture = fit(maps.where(folds[maps.ids] != fold))
-        for number, own in enumerate(scores[: copy.max() + 1]):
+        for number in range(min(copy.max() + 1, len(scores))):
             held = maps.where((copy == number) & (folds[maps.ids] == fold))
-            own[held.ids] = held.through(partial(_scores, mixture, head))
+            scores[number, held.ids] = held.through(partial(_scores, mixture, head))
     return scores
 
 

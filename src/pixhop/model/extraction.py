@@ -13,7 +13,7 @@ from pixhop.model.stages.hop import as_floats
 
 MAX_MAP_VALUES = 1 << 26  # in one picture's maps; real models stay under a hundredth of it
 _CHUNK_VALUES = 1 << 17
-_DEEP = 16  # stages
+_DEEP_STAGES = 16  # each so many make room for as many pictures again
 
 
 def maps(stages: Sequence[Stage], pixels: Array) -> list[Array]:
@@ -22,6 +22,12 @@ def maps(stages: Sequence[Stage], pixels: Array) -> list[Array]:
     for stage in stages:
         made.append(stage(made))
     return made
+
+
+def last_maps(stages: Sequence[Stage], pixels: Pixels) -> Array:
+    """The last stage's output, a few pictures at a time."""
+    spans = chunks(len(pixels), pixels.shape[1:], len(stages))
+    return np.concatenate([maps(stages, pixels[span])[-1] for span in spans])
 
 
 def specs(stages: Sequence[Stage], shape: Shape) -> list[Spec]:
@@ -52,7 +58,7 @@ def chunks(count: int, shape: Shape, stages: int = 1) -> list[slice]:
 
     Most maps of a deep network are small, so more pictures fit, and they share the cost of its many calls.
     """
-    values = _CHUNK_VALUES * (1 + stages // _DEEP)
+    values = _CHUNK_VALUES * (1 + stages // _DEEP_STAGES)
     return threads.spans(max(count, 1), max(1, values // (shape[0] * shape[1] * max(shape[2], 3))))
 
 

@@ -1,6 +1,6 @@
 """Fitting a mixture of Gaussians to the places of good pictures: k-means, and then each cluster's covariance.
 
-Drawn defects say which directions of that covariance to mind.
+Drawn defects say which directions of that covariance count most.
 """
 
 from dataclasses import dataclass
@@ -24,11 +24,13 @@ _ITERATIONS = 5
 _FEWEST_MEMBERS = 3
 _PRIOR_POINTS = 50  # a cluster with so many is half its own covariance and half that of all clusters
 # Added to every covariance, so that a plain background does not raise an alarm for a speck.
-_SHARED, _ROUND, _ROUNDING = 0.1, 0.03, 0.1  # of the shared one; of its mean variance; and the integers' own
+_SHARED = 0.1  # of the covariance of all clusters
+_ISOTROPIC = 0.03  # of its mean variance, in every direction
+_ROUNDING = 0.1  # about the variance of rounding to integers
 _LEAST_CHANGE = 0.5  # that counts as a defect's, as a share of a good place's squared distance
-_FAINTNESS = 0.15  # the variance of the defects to look for, as a share of the good places'
+_DEFECT_VARIANCE = 0.15  # of the defects to look for, as a share of the good places'
 _UNFORESEEN = 0.1  # of that variance is spread over all directions, for defects unlike the drawn ones
-_LEAN = 0.4  # of the defects' mean change, that the centres move away from them
+_CENTRE_SHIFT = 0.4  # of the defects' mean change, that the centres move away from them
 
 
 @dataclass
@@ -78,7 +80,7 @@ def coordinate_span(maps: Pixels) -> int:
 
 
 def _centres(points: Pixels, count: int, random: np.random.Generator) -> Centres:
-    """At most `count`, by k-means. Most start far from the first few, as in k-means++, so that rare looks get some."""
+    """At most `count`, by k-means. Most start far from the first few, as in k-means++, so that rare places get some."""
     first, values = Centres(points[: -(-count // 8)].astype(np.int8)), points.astype(np.float32)
     squares = np.square(values - first.values[first.nearest(points)]).sum(axis=1, dtype=np.float64) + 1e-9
     others = random.choice(len(points), count - len(first.values), replace=False, p=squares / squares.sum())
@@ -91,23 +93,23 @@ def _centres(points: Pixels, count: int, random: np.random.Generator) -> Centres
     return centres
 
 
-def _mixture(centres: Centres, span: int, own: Scatter, changes: Floats) -> Mixture:
+def _mixture(centres: Centres, span: int, scatter: Scatter, changes: Floats) -> Mixture:
     """If good places have the covariance C and defects add D, the likelihood ratio weighs an offset by
     inv(C) - inv(C + D). That is the inverse of C + C inv(D) C, which takes the covariance's place.
     """
     width = centres.values.shape[1]
     identity, lower = np.eye(width), np.tri(width, dtype=bool)
-    shared = own.products.sum(axis=0, dtype=np.float64) / own.counts.sum()
-    floor = _SHARED * shared + (_ROUND * shared.trace() / width + _ROUNDING) * identity
+    shared = scatter.products.sum(axis=0, dtype=np.float64) / scatter.counts.sum()
+    floor = _SHARED * shared + (_ISOTROPIC * shared.trace() / width + _ROUNDING) * identity
     mean_change, added = _defects(changes, shared + _ROUNDING * identity)
-    inverse, whiteners = np.linalg.inv(added), np.empty((len(own.counts), lower.sum()), np.float32)
-    for whitener, count, products in zip(whiteners, own.counts.tolist(), own.products, strict=True):
+    inverse, whiteners = np.linalg.inv(added), np.empty((len(scatter.counts), lower.sum()), np.float32)
+    for whitener, count, products in zip(whiteners, scatter.counts.tolist(), scatter.products, strict=True):
         good = (products + _PRIOR_POINTS * shared) / (count + _PRIOR_POINTS) + floor
         matrix = scipy.linalg.lapack.dtrtri(np.linalg.cholesky(good + good @ inverse @ good), lower=True)[0]
         whitener[:] = matrix[lower] * USUAL_DISTANCE * np.sqrt(2**SQUARES_SHIFT / np.vdot(matrix @ good, matrix))
     shifts = np.log2(LARGEST / np.abs(whiteners).max(axis=1)).clip(0, MAX_SHIFT).astype(np.uint8)
     rounded = np.rint(whiteners * np.float32(2) ** shifts[:, None]).clip(-LARGEST, LARGEST).astype(np.int8)
-    moved = np.rint(centres.values - _LEAN * mean_change).clip(0, LARGEST).astype(np.int8)
+    moved = np.rint(centres.values - _CENTRE_SHIFT * mean_change).clip(0, LARGEST).astype(np.int8)
     return Mixture(centres=Centres(moved), whiteners=rounded, shifts=shifts, span=span)
 
 
@@ -119,4 +121,4 @@ def _defects(changes: Floats, good: Array) -> tuple[Array, Array]:
     changes = changes[counted] / np.sqrt(1 + squares[counted, None])
     products = changes.T @ changes
     added = products / (np.vdot(products, inverse) + 1e-9) + _UNFORESEEN * good
-    return changes.sum(axis=0) / max(len(changes), 1), _FAINTNESS * added
+    return changes.sum(axis=0) / max(len(changes), 1), _DEFECT_VARIANCE * added

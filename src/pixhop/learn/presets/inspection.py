@@ -21,7 +21,8 @@ from pixhop.learn.filters.pretrained import pretrained_stages
 from pixhop.learn.filters.whitened import components_hop, mean_hop, saab_hop
 from pixhop.learn.light import fit_normaliser, ignored_light
 from pixhop.learn.presets.budget import Budget
-from pixhop.learn.presets.inspection_trials import SAMPLE_PICTURES, best_trial, last_maps, turned
+from pixhop.learn.presets.inspection_trials import SAMPLE_PICTURES, best_trial, turned
+from pixhop.model.extraction import last_maps
 from pixhop.model.heads.detector import Detector
 from pixhop.model.model import Model
 from pixhop.model.parts import Stage
@@ -29,7 +30,7 @@ from pixhop.model.preparation import Preparation
 from pixhop.model.stages.integer_hop import IntegerHop
 from pixhop.model.stages.mixture import Centres, Mixture
 from pixhop.model.stages.normaliser import Ignored
-from pixhop.options import Options
+from pixhop.options import Options, Variation
 from pixhop.sources.source import Batch
 
 _STAGE_PICTURES = 16  # that the stages are fitted on
@@ -46,6 +47,8 @@ _SHIFT = 0.0125  # of a copy, so that the Gaussians see each edge between two pl
 
 @dataclass(frozen=True, kw_only=True)
 class Design:
+    """The widths of a detector's stages. Of several, the richest comes first."""
+
     filters: tuple[int, int] = (0, 0)  # of the two Saab hops
     cut: str = ""  # the pretrained network's last convolution
     components: int  # with the two coordinates, they fill whole words
@@ -53,12 +56,12 @@ class Design:
     least_side: int  # under a budget, the next design does better than this one at a smaller size
 
 
-_OWN = (
+_SAAB_DESIGNS = (
     Design(filters=(16, 32), components=46, gaussians=512, least_side=160),
     Design(filters=(8, 16), components=22, gaussians=256, least_side=112),
     Design(filters=(4, 8), components=14, gaussians=64, least_side=_LEAST_SIDE),
 )
-_PRETRAINED = (
+_PRETRAINED_DESIGNS = (
     Design(cut="blocks.2.3", components=94, gaussians=256, least_side=192),
     Design(cut="blocks.2.0", components=46, gaussians=192, least_side=144),
     Design(cut="blocks.1.1", components=30, gaussians=128, least_side=_LEAST_SIDE),
@@ -67,10 +70,12 @@ _PRETRAINED = (
 
 @dataclass(frozen=True, kw_only=True)
 class Inspection:
+    """All that is settled before the mixture is fitted."""
+
     preparation: Preparation
     stages: tuple[Stage, ...]  # up to the maps that the mixture reads
     changes: Floats  # that drawn defects make to those maps
-    span: int
+    span: int  # of the mixture's coordinates
     gaussians: int
     copies: int
     distortion: Distortion
@@ -88,28 +93,24 @@ def inspection_for(pictures: Pictures, options: Options) -> Inspection:
     ignores = ignored_light(vary)
     network = mobilenet.load(options.pretrained) if options.pretrained else None
     few = pictures.take(np.random.default_rng(options.seed).permutation(len(pictures)) < SAMPLE_PICTURES)
-    fit, designs = partial(_stages, network, ignores, options.seed), _PRETRAINED if network else _OWN
+    fit = partial(_stages, network, ignores, options.seed)
+
+    designs = _PRETRAINED_DESIGNS if network else _SAAB_DESIGNS
     design, preparations = designs[0], list(_preparations(pictures, options))
     if budget := Budget.of(options):
         design, preparations = _best_within(budget, designs, preparations, partial(fit, few.prepared(preparations[-1])))
-    pixels, fit = few.prepared(preparations[0]), partial(fit, design=design)
-    trial = best_trial(pixels, _spaced(preparations), fit, options.vary is None, options.seed)
-    turns, thorough = trial.turns or "rotation" in vary, 1 + (options.preset == "accurate")
-    distortion = Distortion(
-        symmetries=("mirror",) if "mirror" in vary else (),
-        rotation=math.pi * ("rotation" in vary),
-        shift=_SHIFT * bool(vary),
-        # Dividing out the light cannot bring back a highlight that clipped, so the Gaussians have to see some.
-        exposure=0.25 * (ignores != "nothing"),
-        cast=0.15 * (ignores == "colour"),
-    )
-    rows = thorough * (_LOOSE_ROWS if turns or trial.span < _LOOSE_SPAN else _ROWS)
+    pixels, may_turn = few.prepared(preparations[0]), options.vary is None
+    trial = best_trial(pixels, _spaced(preparations), partial(fit, design=design), may_turn, options.seed)
+
+    distortion, turns = _distortion(vary, ignores), trial.turns or "rotation" in vary
+    factor = 2 if options.preset == "accurate" else 1
+    rows = factor * (_LOOSE_ROWS if turns or trial.span < _LOOSE_SPAN else _ROWS)
     return Inspection(
         preparation=trial.preparation,
         stages=trial.stages,
         changes=trial.changes,
         span=trial.span,
-        gaussians=design.gaussians * (1 if budget else thorough),
+        gaussians=design.gaussians * (1 if budget else factor),
         copies=int(np.clip(round(rows / len(pictures) - 1), 1, _MOST_COPIES)) * (distortion != Distortion()),
         distortion=distortion,
         turns=trial.turns,
@@ -117,11 +118,22 @@ def inspection_for(pictures: Pictures, options: Options) -> Inspection:
     )
 
 
+def _distortion(vary: tuple[Variation, ...], ignores: Ignored) -> Distortion:
+    return Distortion(
+        symmetries=("mirror",) if "mirror" in vary else (),
+        rotation=math.pi * ("rotation" in vary),
+        shift=_SHIFT * bool(vary),
+        # Dividing out the light cannot bring back a highlight that clipped, so the Gaussians have to see some.
+        exposure=0.25 * (ignores != "nothing"),
+        cast=0.15 * (ignores == "colour"),
+    )
+
+
 def _preparations(pictures: Pictures, options: Options) -> Iterator[Preparation]:
     """In the pictures' own proportions: the best, and then ever smaller ones for a budget to fall back on."""
     height, width, _ = pictures.shape
     most = _FAST_SIDE if options.preset == "fast" else _SIDES[1]
-    # A photograph was shrunk for its first look, and has more detail than that.
+    # This is the shape of a photograph that was shrunk as it was decoded. Its file has more detail.
     side = most if min(height, width) == PHOTO_SIDE else int(np.clip(math.sqrt(height * width), _SIDES[0], most))
     stretch = math.sqrt(np.clip(height / width, 1 / _MOST_OBLONG, _MOST_OBLONG))
     sizes = [(8 * round(each * stretch / 8), 8 * round(each / stretch / 8)) for each in range(side, 0, -8)]
@@ -157,7 +169,7 @@ def _stages(
         ]
     makers.append(partial(mean_hop, taps=(2, 3, 2), stride=1, pad=1, gain=1 if network else 1.5))
     makers.append(partial(components_hop, count=design.components, random=random))
-    maps = last_maps(tuple(stages), pixels)
+    maps = last_maps(stages, pixels)
     for make in makers:
         stages.append(make(maps))
         maps = stages[-1]([maps])

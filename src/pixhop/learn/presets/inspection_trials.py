@@ -16,19 +16,19 @@ from pixhop.kernels.integer import LARGEST
 from pixhop.learn.drawn_defects import KINDS, with_defects
 from pixhop.learn.heads.mixture import coordinate_span, fit_mixture
 from pixhop.learn.presets.trials import clearly_lower
-from pixhop.model import extraction
+from pixhop.model.extraction import last_maps
 from pixhop.model.heads.detector import Detector
 from pixhop.model.parts import Stage
 from pixhop.model.preparation import Preparation, resized
 from pixhop.model.stages.mixture import Mixture
 from pixhop.sources.source import Source
 
-_DRAWN_PICTURES, _DEFECTS = 32, 4  # and so many defects on each
+_DRAWN_PICTURES, _DEFECTS_EACH = 32, 4
 SAMPLE_PICTURES = 2 * _DRAWN_PICTURES
 _FEWEST_PICTURES = 24  # with fewer, chance would decide
 _GAUSSIANS = 48
 _SURE = 3.0  # standard errors that a rival has to win by, as a small sample flatters a simple model
-_MOST_TELLING = 0.65  # the AUROC of turned pictures against unturned ones, up to which parts are taken to turn
+_TURNED_AUROC = 0.65  # of turned pictures against unturned ones, below which parts are taken to turn
 
 
 class Sample(NamedTuple):
@@ -40,8 +40,8 @@ class Sample(NamedTuple):
     @classmethod
     def of(cls, pixels: Pixels, seed: int) -> Self:
         train, held, random = pixels[::2], pixels[1::2], np.random.default_rng(seed)
-        kinds = np.resize(KINDS, (_DRAWN_PICTURES, _DEFECTS)).tolist()
-        drawn = (with_defects(held[at % len(held)], own, random) for at, own in enumerate(kinds))
+        kinds = np.resize(KINDS, (_DRAWN_PICTURES, _DEFECTS_EACH)).tolist()
+        drawn = (with_defects(held[at % len(held)], each, random) for at, each in enumerate(kinds))
         defective, middles = map(np.stack, zip(*drawn, strict=True))
         return cls(train, held, defective, middles / pixels.shape[1:3])
 
@@ -111,7 +111,7 @@ def best_trial(
 
     `fit` makes the stages for some pictures.
     """
-    sample = own = Sample.of(pixels, seed)
+    sample = best_sample = Sample.of(pixels, seed)
     best = Trial.of(preparations[0], fit(sample.train), sample, seed)
     if len(pixels) < _FEWEST_PICTURES:
         return best
@@ -120,11 +120,11 @@ def best_trial(
         rival = Trial.of(preparation, fit(smaller.train), smaller, seed)
         if not clearly_lower(rival.losses, best.losses, _SURE):
             break
-        best, own = rival, smaller
+        best, best_sample = rival, smaller
     rival = min((replace(best, span=span) for span in (0, LARGEST)), key=lambda each: each.losses.mean())
     if clearly_lower(rival.losses, best.losses, _SURE):
         best = rival
-    return replace(best, turns=may_turn and _turned_parts_pass(best, own.held))
+    return replace(best, turns=may_turn and _turned_parts_pass(best, best_sample.held))
 
 
 def turned(pixels: Pixels, numbers: Integers) -> Pixels:
@@ -136,10 +136,5 @@ def turned(pixels: Pixels, numbers: Integers) -> Pixels:
 def _turned_parts_pass(trial: Trial, held: Pixels) -> bool:
     """They do not where the light or a grain has a direction, even if the parts lie at all angles."""
     maps = trial.maps.held, last_maps(trial.stages, turned(held, np.arange(len(held))))
-    own, others = (trial.windows(each).max(axis=(1, 2)) for each in maps)
-    return bool((others[:, None] > own).mean() < _MOST_TELLING)
-
-
-def last_maps(stages: tuple[Stage, ...], pixels: Pixels) -> Pixels:
-    chunks = extraction.chunks(len(pixels), pixels.shape[1:], len(stages))
-    return np.concatenate([extraction.maps(stages, pixels[chunk])[-1] for chunk in chunks])
+    upright, rotated = (trial.windows(each).max(axis=(1, 2)) for each in maps)
+    return bool((rotated[:, None] > upright).mean() < _TURNED_AUROC)
