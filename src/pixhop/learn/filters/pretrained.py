@@ -28,7 +28,7 @@ from pixhop.sources.source import Source
 SAMPLE_PICTURES = 32  # are enough to calibrate on
 _WINDOWS = 512  # of those pictures, for each convolution
 _HEADROOM = 1.6  # over the sample's range; clipping the pictures that it lacks costs more than coarser steps do
-_LEAST_REACH = 2.0  # batch norm's deviations that a range spans from its mean, as a channel may be idle in the sample
+_LEAST_DEVIATIONS = 2.0  # of batch norm's, that a range spans from its mean, as a channel may be idle in the sample
 _RUN = 8  # leaves weights about seven bits, which adds little to the maps' own noise; the first hop needs all eight
 
 
@@ -134,11 +134,11 @@ def _some_windows(convolution: Convolution, given: _Maps) -> tuple[Floats, tuple
 
 def _range(convolution: Convolution, sums: Floats, centred: bool, heaviest: Floats) -> tuple[Floats, Floats]:
     """Each output's scale and zero. A step is never so fine that the `heaviest` weight would not fit a byte."""
-    mean, reach = sums.mean(axis=0), _LEAST_REACH * convolution.deviation
-    high = mean + np.maximum(_HEADROOM * (sums.max(axis=0) - mean), reach)
-    low = mean - np.maximum(_HEADROOM * (mean - sums.min(axis=0)), reach)
+    mean, spread = sums.mean(axis=0), _LEAST_DEVIATIONS * convolution.deviation
+    high = mean + np.maximum(_HEADROOM * (sums.max(axis=0) - mean), spread)
+    low = mean - np.maximum(_HEADROOM * (mean - sums.min(axis=0)), spread)
     if convolution.rectified:
-        low, high = np.zeros_like(low), np.maximum(high, np.maximum(convolution.mean + reach, reach / 2))
+        low, high = np.zeros_like(low), np.maximum(high, np.maximum(convolution.mean + spread, spread / 2))
     elif centred:
         low, high = np.minimum(low, -high), np.maximum(high, -low)
     scale = np.maximum(high - low, heaviest + 1e-6) / LARGEST

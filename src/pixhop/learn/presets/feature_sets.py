@@ -27,28 +27,41 @@ class FeatureSet:
         return float(np.clip(self.penalty * features / pictures, 0.005, 3))
 
 
-def _whole(*names: str) -> dict[str, int]:
+def _global_means(*names: str) -> dict[str, int]:
     return {f"blocks.{name}": 1 for name in names}
 
 
 # The last features are noisier than those in the middle, so they need twice the penalty.
-OBJECTS = FeatureSet(_whole("0.0", "1.0", "2.5.wide", "3.0.wide", "3.2.wide", "4.0"), 0.25)
+OBJECTS = FeatureSet(_global_means("0.0", "1.0", "2.5.wide", "3.0.wide", "3.2.wide", "4.0"), 0.25)
 # These add a few tenths of a point. The head's work on them is small only beside the network's on large pictures.
 MORE_OBJECTS = FeatureSet(
-    _whole(
+    _global_means(
         "0.0", "1.0", "2.2.wide", "2.5.wide", "3.0.pw_exp", "3.1.wide", "3.2.wide", "3.3.pw_exp", "3.5.pw_exp", "4.0"
     ),
     0.25,
 )
-TEXTURES = FeatureSet(_whole("1.0", "2.2.wide", "2.5.wide", "3.0.pw_exp", "3.0.wide"))
-LAYOUT = FeatureSet({"blocks.2.2.wide": 3, "blocks.2.5.wide": 1})  # keeps where things are
+TEXTURES = FeatureSet(_global_means("1.0", "2.2.wide", "2.5.wide", "3.0.pw_exp", "3.0.wide"))
+SHAPES = FeatureSet({"blocks.2.2.wide": 3, "blocks.2.5.wide": 1})  # keeps where things are
 
 
 class Trial(NamedTuple):
     preparation: Preparation
     feature_set: FeatureSet
     stages: tuple[Stage, ...]
-    losses: Array  # each picture's log loss
+    losses: Array  # each picture's log loss, under a head that did not learn from it
+
+    @classmethod
+    def of(
+        cls,
+        preparation: Preparation,
+        feature_set: FeatureSet,
+        stages: tuple[Stage, ...],
+        table: Pixels,
+        labels: Integers,
+    ) -> "Trial":
+        """`table` has the features that the stages give for the sample."""
+        scores = wide_left_out_scores(table, labels, feature_set.penalty_for(table.shape[1], len(table)))
+        return cls(preparation, feature_set, stages, calibrated(scores, labels)[1])
 
 
 def cut_for(stages: Sequence[Stage], names: Sequence[str], feature_set: FeatureSet, shape: Shape) -> tuple[Stage, ...]:
@@ -66,10 +79,3 @@ def tables(cuts: Sequence[Sequence[Stage]], pixels: Pixels) -> list[Pixels]:
 
     parts = threads.each(task, extraction.chunks(len(pixels), pixels.shape[1:], len(longest)))
     return [np.vstack(each) for each in zip(*parts, strict=True)]
-
-
-def tried(
-    preparation: Preparation, feature_set: FeatureSet, stages: tuple[Stage, ...], table: Pixels, labels: Integers
-) -> Trial:
-    scores = wide_left_out_scores(table, labels, feature_set.penalty_for(table.shape[1], len(table)))
-    return Trial(preparation, feature_set, stages, calibrated(scores, labels)[1])

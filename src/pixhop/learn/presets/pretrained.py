@@ -29,7 +29,7 @@ _SIDES = {"fast": (128,), "default": (224, 128), "accurate": (288, 224, 128)}  #
 _BUDGET_SIDES = (224, 160, 128, 96, 64, 48, 32)
 _LARGE = 192 * 192  # pixels, from which the network's work outweighs that of a wider head
 _TRIAL_PICTURES = 200  # for each size that is tried, up to three
-# Where the LAYOUT features have less than this times the best loss, what the network knows of objects is of
+# Where the SHAPES features have less than this times the best loss, what the network knows of objects is of
 # little use. Photographs have 1.5 and more, and characters about 1.
 _TRUSTED = 1.2
 _DISTORTION = Distortion(bend=0.15, shift=0.06)  # the network has learned to ignore most changes of light
@@ -50,13 +50,13 @@ def propose(options: Options, split: Split, classes: tuple[Scalar, ...]) -> Prop
     sides = _BUDGET_SIDES if budget else _SIDES[options.preset]
     sizes = [options.size] if options.size else enlarged_sizes(split.inputs.shape[0], split.inputs.shape[1], sides)
     sample = sample_of(split, options.seed, _TRIAL_PICTURES * min(len(sizes), 3))
-    profile, trials, layouts = Profile.told(split.inputs.shape[2], options.vary), [], []
+    profile, trials, shape_losses = Profile.told(split.inputs.shape[2], options.vary), [], []
     for size in progress.track(sizes, "Trying the pretrained network"):
         preparation = split.inputs.preparation(*size, options.crop)
         preparation.check()
-        layout, own = _trials(network, preparation, profile, sample, options, classes)
-        trials += own
-        layouts.append(layout.losses.mean())
+        shapes, fitting = _trials(network, preparation, profile, sample, options, classes)
+        trials += fitting
+        shape_losses.append(shapes.losses.mean())
     if not trials:
         return None
 
@@ -66,7 +66,7 @@ def propose(options: Options, split: Split, classes: tuple[Scalar, ...]) -> Prop
     recipe = _recipe(best, profile, options, len(split))
     cut = network.names[len(best.stages) - 2]
     findings: dict[str, Scalar] = {"ignores": profile.in_words(), "cut": cut, "weights": network.origin}
-    trusted = profile.channels == 3 and min(layouts) > _TRUSTED * best.losses.mean()  # it learned from colour
+    trusted = profile.channels == 3 and min(shape_losses) > _TRUSTED * best.losses.mean()  # it learned from colour
     return Proposal(replace(recipe, findings=findings), trusted)
 
 
@@ -78,23 +78,23 @@ def _trials(
     options: Options,
     classes: tuple[Scalar, ...],
 ) -> tuple[Trial, list[Trial]]:
-    """That of LAYOUT, whether it fits or not, and those of the feature sets that fit, the deepest first."""
+    """That of SHAPES, whether it fits or not, and those of the feature sets that fit, the deepest first."""
     labels, pixels, budget = sample.labels, sample.inputs.prepared(preparation), Budget.of(options)
     assert labels is not None
     stages = pretrained_stages(network, pixels, {}, profile.ignores)
     objects = feature_sets.MORE_OBJECTS if preparation.height * preparation.width >= _LARGE else feature_sets.OBJECTS
-    wanted = [objects, feature_sets.TEXTURES, feature_sets.LAYOUT]
+    wanted = [objects, feature_sets.TEXTURES, feature_sets.SHAPES]
     cuts = [feature_sets.cut_for(stages, network.names, feature_set, preparation.shape) for feature_set in wanted]
 
     def fits(cut: tuple[Stage, ...]) -> bool:
         return not budget or budget.allows(classifier_footprint(cut, preparation, classes, options))
 
     fitting = list(map(fits, cuts))
-    run = [(each, cut) for each, cut, fit in zip(wanted, cuts, fitting, strict=True) if fit or cut is cuts[-1]]
-    tables = feature_sets.tables([cut for _, cut in run], pixels)
-    done = list(threads.each(lambda at: feature_sets.tried(preparation, *run[at], tables[at], labels), range(len(run))))
+    tried = [at for at, feature_set in enumerate(wanted) if fitting[at] or feature_set is feature_sets.SHAPES]
+    tables = dict(zip(tried, feature_sets.tables([cuts[at] for at in tried], pixels), strict=True))
+    trials = list(threads.each(lambda at: Trial.of(preparation, wanted[at], cuts[at], tables[at], labels), tried))
     pruned = None if fitting[0] else pruned_trial(fits, stages, network.names, preparation, pixels, labels)
-    return done[-1], [*filter(None, [pruned]), *(done if fitting[-1] else done[:-1])]
+    return trials[-1], [*filter(None, [pruned]), *(trials if fitting[-1] else trials[:-1])]
 
 
 def _recipe(trial: Trial, profile: Profile, options: Options, count: int) -> Recipe:
