@@ -93,10 +93,9 @@ class ChannelwisePlan:
             candidates = energies[:, None] * saab.shares
             parents, children = self._kept(candidates, depth)
             last = depth == len(self.windows) - 1 or (side - window + 1) // 2 <= 1
+            kernels = np.ascontiguousarray(saab.kernels[parents, :, children].T, np.float32)
             hop = Hop(
-                weights=np.ascontiguousarray(saab.kernels[parents, :, children].T, np.float32).reshape(
-                    window, window, 1, -1
-                ),
+                weights=kernels.reshape(window, window, 1, -1),
                 bias=saab.bias[parents, children].astype(np.float32),
                 parents=parents,
                 pad=pad,

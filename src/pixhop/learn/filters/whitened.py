@@ -27,10 +27,8 @@ def saab_hop(
     windows = sample_windows(maps, window, _WINDOWS, random)
     moments = Moments.of(windows)
     weights = whitening(moments, filters, 0.5, _FLOOR)
-    rare, level = (
-        np.quantile(np.abs((windows - moments.mean) @ weights), _RARE),
-        _RARE_POOLED_LEVEL if pool > 1 else _RARE_LEVEL,
-    )
+    rare = np.quantile(np.abs((windows - moments.mean) @ weights), _RARE)
+    level = _RARE_POOLED_LEVEL if pool > 1 else _RARE_LEVEL
     weights = weights / max(rare / level, np.abs(weights).max() / LARGEST)  # no weight outgrows a byte
     weights = np.hstack([weights, -weights])
     shaped = weights.reshape(window, window, maps.shape[3], -1)

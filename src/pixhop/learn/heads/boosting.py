@@ -58,12 +58,8 @@ class TreePlan:
     @_our_thread_count()
     def fit(self, train: Source, held: Source | None, classes: int, seed: int) -> tuple[Trees, Curve]:
         sample = train.sample(_QUANTILE_ROWS, seed).x
-        order = np.random.default_rng(seed).permutation(sample.shape[1])
-        parts = np.array_split(
-            order, np.clip(round(len(order) / (self.block_columns or len(order))), 1, self.iterations)
-        )
         sources, settings = [train, held] if held else [train], self._settings(classes, seed)
-        blocks = [_Block(np.sort(columns), sample, sources, settings) for columns in parts]
+        blocks = [_Block(columns, sample, sources, settings) for columns in self._column_blocks(sample.shape[1], seed)]
         scores = [np.zeros((len(source), classes), np.float32) for source in sources]
         labels, weights = train.labels, class_weights(train.labels, classes).astype(np.float32)
         stopping = _EarlyStopping(scores[1], held.labels, weights[held.labels]) if held else None
@@ -76,6 +72,10 @@ class TreePlan:
         kept = max(stopping.best, 1) if stopping and patience else self.iterations
         trees = _interleaved(blocks, kept, classes)
         return trees, Curve(errors=np.array(stopping.errors if stopping else []), kept=kept)
+
+    def _column_blocks(self, width: int, seed: int) -> list[Integers]:
+        count = np.clip(round(width / (self.block_columns or width)), 1, self.iterations)
+        return [np.sort(block) for block in np.array_split(np.random.default_rng(seed).permutation(width), count)]
 
     def _settings(self, classes: int, seed: int) -> dict[str, Any]:
         return {
@@ -104,7 +104,7 @@ class _Block:
         self.columns, self.steps = columns, 0
         self.matrices = [xgboost.QuantileDMatrix(_batches(source, columns), ref=bins, **shared) for source in sources]
         self.booster = xgboost.Booster(settings, self.matrices)
-        self.given: list[Array | float] = [0.0] * len(sources)
+        self.added: list[Array | float] = [0.0] * len(sources)  # to each source's scores so far
 
     def boost(self, gradient: Floats, hessian: Floats, scores: list[Floats]) -> None:
         """Grow one tree for each class, and add their leaves to the scores of every source."""
@@ -112,8 +112,8 @@ class _Block:
         self.steps += 1
         for index, matrix in enumerate(self.matrices):
             total = self.booster.predict(matrix, output_margin=True, validate_features=False, strict_shape=True)
-            scores[index] += total - self.given[index]
-            self.given[index] = total
+            scores[index] += total - self.added[index]
+            self.added[index] = total
 
     def trees(self) -> list[dict[str, Any]]:
         return json.loads(self.booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]

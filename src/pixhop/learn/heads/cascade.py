@@ -36,11 +36,13 @@ class RoundPlan:
     def fit(self, train: Source, held: Source | None, classes: int, seed: int) -> tuple[Round, History]:
         lnt = self.lnt.fit(train, classes, seed) if self.lnt else ()
         history = dft_history(train, lnt, classes, seed)
-        new, width = lowest(history.generated_losses, self.generated), len(history.raw_losses)
-        table = train.map(partial(_table, self._for_trees(lnt, train, classes, seed), new)).kept("Generating features")
-        held_table = held.map(partial(_table, partial(_generated, lnt), new)).kept() if held else None
+        selected, width = lowest(history.generated_losses, self.generated), len(history.raw_losses)
+        table = train.map(partial(_table, self._for_trees(lnt, train, classes, seed), selected)).kept(
+            "Generating features"
+        )
+        held_table = held.map(partial(_table, partial(_generated, lnt), selected)).kept() if held else None
         trees, curve = self.trees.fit(table, held_table, classes, seed)
-        fitted = _pruned(Round(affines=lnt, trees=_renumbered(trees, np.r_[width + new, :width])), width)
+        fitted = _pruned(Round(affines=lnt, trees=_renumbered(trees, np.r_[width + selected, :width])), width)
         return _with_temperature(fitted, held, classes), replace(history, curves=(curve,))
 
     def _for_trees(self, lnt: tuple[Affine, ...], train: Source, classes: int, seed: int) -> Callable[[Batch], Floats]:
@@ -65,12 +67,12 @@ class CascadePlan:
         first, history = self.first.fit(train, held, len(classes), seed)
         if not self.second:
             return Fitted(Cascade(classes=classes, rounds=(first,)), history)
-        doubt = partial(_entropies, first, len(classes))
-        entropies = train.through(doubt)
+        entropies_of = partial(_entropies, first, len(classes))
+        entropies = train.through(entropies_of)
         train = train.where(_hardest(entropies, train.labels, self.hard_share))
         if held:
             # Trees are surer of the rows that they learned from, so only unseen rows can place the gate.
-            entropies = held.through(doubt)
+            entropies = held.through(entropies_of)
             held = held.where(_hardest(entropies, held.labels, max(self.hard_share, self.gate_share)))
         gate = max(float(np.quantile(entropies, 1 - self.gate_share)), 0.0)
         second, later = self.second.fit(train, held, len(classes), seed)
@@ -106,8 +108,8 @@ def _cross_generated(lnts: list[tuple[Affine, ...]], fold_of: Integers, batch: B
     return generated
 
 
-def _table(generate: Callable[[Batch], Floats], new: Integers, batch: Batch) -> Floats:
-    return np.concatenate([generate(batch).take(new, axis=1), batch.x], axis=1) if len(new) else batch.x
+def _table(generate: Callable[[Batch], Floats], selected: Integers, batch: Batch) -> Floats:
+    return np.concatenate([generate(batch).take(selected, axis=1), batch.x], axis=1) if len(selected) else batch.x
 
 
 def _entropies(fitted: Round, classes: int, features: Floats) -> Floats:

@@ -5,7 +5,7 @@ hints at. Regression on the value itself suits one that adds up, such as a count
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -49,11 +49,12 @@ class RegressionPlan:
         sums = self.sums(train.where(~turned))
         errors = self.errors(sums, unseen)
         if turned.any():
-            every = sums + self.sums(train.where(turned))
-            if min(errors.values()) < _CLEARLY_LOWER * min((with_turned := self.errors(every, unseen)).values()):
+            all_sums = sums + self.sums(train.where(turned))
+            all_errors = self.errors(all_sums, unseen)
+            if min(errors.values()) < _CLEARLY_LOWER * min(all_errors.values()):
                 held = held.where(~_turned(held))
             else:
-                sums, errors = every, with_turned
+                sums, errors = all_sums, all_errors
         choice = min(errors, key=errors.__getitem__)
         return Fitted(self.head(sums + self.sums(held), choice), loss=errors[choice])
 
@@ -83,9 +84,8 @@ class RegressionPlan:
         widths = {bins: targets.shape[1] for bins, targets in self._targets().items()}
         regression = Regression.of(sums, len(sums.mean) - sum(widths.values()))
         ridge = Ridge(regression.moments, penalty, damp=True, dtype=np.float32)
-        weights, means = (
-            _cut(each, list(widths.values())) for each in (ridge.solve(regression.covariance), regression.means)
-        )
+        edges = np.cumsum(list(widths.values()))[:-1]
+        weights, means = np.hsplit(ridge.solve(regression.covariance), edges), np.split(regression.means, edges)
         for bins, own, mean in zip(widths, weights, means, strict=True):
             yield Choice(bins, penalty), self._rounded(Affine.centred(own, ridge.mean, mean), ridge.mean, bins)
 
@@ -119,7 +119,3 @@ def _winsorised_mean(errors: Array) -> float:
 
 def _joint_moments(targets: Floats, batch: Batch) -> Moments:
     return Moments.of(np.hstack([batch.x, targets[batch.y]], dtype=np.float32))
-
-
-def _cut(array: Array, widths: Sequence[int]) -> list[Array]:
-    return np.split(array, np.cumsum(widths)[:-1], axis=-1)

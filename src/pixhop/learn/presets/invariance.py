@@ -32,6 +32,8 @@ _SURVIVING = 0.5  # of the trial's lead over chance, on turned pictures
 
 
 class Trial:
+    """It learns from two thirds of the sample, and holds out every third picture in the order of the values."""
+
     def __init__(self, sample: Split, recipe: Recipe, head: RegressionPlan, seed: int) -> None:
         assert sample.labels is not None
         self._size, self._seed = shrunk(*recipe.preparation.shape[:2], 2), seed

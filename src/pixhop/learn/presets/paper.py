@@ -35,8 +35,8 @@ class Settings:
     baseline: Size
     one_round: dict[LntKind, Size]
     two_rounds: dict[LntKind, tuple[Size, Size]]
-    c1: float
-    c2: dict[LntKind, float]
+    c1: float  # the share of the training pictures that round two learns from
+    c2: dict[LntKind, float]  # the share of new pictures that go on to it
     basic_features: int | None = None  # None takes all the splits
     trees: TreePlan = TREES  # but for its depth and rounds
     lnt_patience: int | None = TREES.patience  # trees on LNT features start near their best, and then gain slowly
@@ -92,7 +92,7 @@ def paper_recipe(options: Options, pictures: Pictures) -> Recipe:
     lnt = options.lnt or "low-rank"
     return Recipe(
         preparation=pictures.preparation(height, width, options.crop),
-        stages=ChannelwisePlan(counts=settings.channels, max_cells=1, hog=_fitting(settings.hog, height, width)),
+        stages=ChannelwisePlan(counts=settings.channels, max_cells=1, hog=_hog_for(settings.hog, height, width)),
         head=_system(settings, options.rounds or (1 if lnt == "none" else 2), lnt),
         held_share=held_share(len(pictures), settings.held_rows),
         findings={"paper_set": options.paper_set or "other"},
@@ -147,7 +147,7 @@ def _for_other_data(channels: int) -> Settings:
     )
 
 
-def _fitting(hog: Hog | None, height: int, width: int) -> Hog | None:
+def _hog_for(hog: Hog | None, height: int, width: int) -> Hog | None:
     """Cells grow with pictures past the paper's 32 pixels, so the features do not. Slivers get no HOG."""
     if not hog:
         return None
