@@ -69,6 +69,12 @@ def test_a_loaded_model_predicts_exactly_as_before(model, tmp_path):
     np.testing.assert_array_equal(load_model(tmp_path / "m")(pictures), model(pictures))
 
 
+def test_whole_numbers_in_a_region_of_interest_come_back_as_floats(tmp_path):
+    model = linear_model()
+    save(replace(model, preparation=replace(model.preparation, roi=(0, 0.25, 1, 0.5))), tmp_path / "m")
+    assert load_model(tmp_path / "m").preparation.roi == (0.0, 0.25, 1.0, 0.5)
+
+
 def test_a_reducer_comes_back(tmp_path):
     model, table = table_reducer(), np.arange(12.0).reshape(2, 6)
     save(model, tmp_path / "m")

@@ -18,7 +18,7 @@ from functools import cache
 from importlib import import_module
 from inspect import isabstract
 from pathlib import Path
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -95,6 +95,7 @@ def _within_limits(sizes: dict[str, int]) -> bool:
 
 def _described(value: Any, hint: Any, place: str, arrays: dict[str, bytes]) -> Any:
     """`value` as JSON. Each array goes into `arrays`, under the name of its place in the model."""
+    hint = _without_none(hint)
     if is_dataclass(value):
         hints = _hints(type(value))
         names = (field.name for field in fields(value))
@@ -106,10 +107,11 @@ def _described(value: Any, hint: Any, place: str, arrays: dict[str, bytes]) -> A
         arrays[f"{place}.npy"] = buffer.getvalue()
         return f"{place}.npy"
     if isinstance(value, tuple | list):
-        return [_described(item, Any, f"{place}.{at}", arrays) for at, item in enumerate(value)]
+        items = _item_hints(hint, len(value))
+        return [_described(item, items[at], f"{place}.{at}", arrays) for at, item in enumerate(value)]
     if isinstance(value, dict):
         return {key: _described(value[key], Any, f"{place}.{key}", arrays) for key in sorted(value)}
-    if hint in (bool, float):
+    if hint in (bool, float) and value is not None:  # reading would refuse a 1 in the place of 1.0
         return hint(value)
     return value.item() if isinstance(value, np.generic) else value
 
@@ -133,19 +135,18 @@ def _built(value: Any, hint: Any, place: str, arrays: _Arrays) -> Any:
     if hint in (Stage, Head):
         require(isinstance(value, dict) and value.get("kind") in _kinds(hint), f"{place} is of an unknown kind")
         hint, value = _kinds(hint)[value["kind"]], {name: value[name] for name in value if name != "kind"}
-    choices = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
-    fitting = [choice for choice in choices if _fits(value, choice)]
+    fitting = [choice for choice in _choices(hint) if _fits(value, choice)]
     require(fitting, f"{place} has the wrong type or fields")
-    hint, arguments = fitting[0], get_args(fitting[0])
+    hint = fitting[0]
     if isinstance(hint, type) and is_dataclass(hint):
         return hint(**{name: _built(value[name], _hints(hint)[name], f"{place}.{name}", arrays) for name in value})
     if get_origin(hint) is get_origin(Array):
         return arrays.take(value)
     if get_origin(hint) is tuple:
-        hints = arguments[:1] * len(value) if ... in arguments else arguments
+        hints = _item_hints(hint, len(value))
         return tuple(_built(item, hints[at], f"{place}.{at}", arrays) for at, item in enumerate(value))
     if get_origin(hint) is dict:
-        return {key: _built(item, arguments[1], f"{place}.{key}", arrays) for key, item in value.items()}
+        return {key: _built(item, get_args(hint)[1], f"{place}.{key}", arrays) for key, item in value.items()}
     return value
 
 
@@ -156,6 +157,22 @@ def _kinds(base: type) -> dict[str, type]:
     modules = (import_module(f"{package.__name__}.{each.name}") for each in pkgutil.iter_modules(package.__path__))
     classes = (value for module in modules for value in vars(module).values() if isinstance(value, type))
     return {each.__name__: each for each in classes if issubclass(each, base) and not isabstract(each)}
+
+
+def _choices(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+
+
+def _without_none(hint: Any) -> Any:
+    """X for `X | None`."""
+    choices = [choice for choice in _choices(hint) if choice is not NoneType]
+    return choices[0] if len(choices) == 1 else hint
+
+
+def _item_hints(hint: Any, count: int) -> tuple[Any, ...]:
+    """Of a tuple with so many items."""
+    arguments = get_args(hint)
+    return arguments[:1] * count if ... in arguments else arguments
 
 
 def _fits(value: Any, hint: Any) -> bool:
