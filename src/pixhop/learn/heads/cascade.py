@@ -37,9 +37,8 @@ class RoundPlan:
         lnt = self.lnt.fit(train, classes, seed) if self.lnt else ()
         history = dft_history(train, lnt, classes, seed)
         selected, width = lowest(history.generated_losses, self.generated), len(history.raw_losses)
-        table = train.map(partial(_table, self._for_trees(lnt, train, classes, seed), selected)).kept(
-            "Generating features"
-        )
+        generate = self._for_trees(lnt, train, classes, seed)
+        table = train.map(partial(_table, generate, selected)).kept("Generating features")
         held_table = held.map(partial(_table, partial(_generated, lnt), selected)).kept() if held else None
         trees, curve = self.trees.fit(table, held_table, classes, seed)
         fitted = _pruned(Round(affines=lnt, trees=_renumbered(trees, np.r_[width + selected, :width])), width)
