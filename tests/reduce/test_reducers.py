@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from networks import weights_file
 from sklearn.datasets import load_digits
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -12,6 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import pixhop
 from pixhop import PixhopError, Reducer
+from pixhop.model import extraction
 
 DIGITS = load_digits()
 TABLE, PICTURES, LABELS = DIGITS.data[:600], DIGITS.images[:600], DIGITS.target[:600]
@@ -68,6 +70,18 @@ def test_sub_classes_give_lnt_more_independent_dimensions_than_classes():
 @pytest.mark.parametrize("method", ["hops", "lnt"])
 def test_hop_features_beat_pca_on_digits_it_has_not_seen(method):
     assert neighbour_accuracy(Reducer(method, 20), PICTURES) > neighbour_accuracy(Reducer("pca", 20), PICTURES)
+
+
+@pytest.mark.parametrize("pretrained", [False, True])
+def test_fit_transform_extracts_each_pictures_features_once(pretrained, tmp_path, monkeypatch):
+    reducer = Reducer("hops", 3, size=32, pretrained=pretrained and weights_file(tmp_path))
+    counts, features = [], extraction.features
+    monkeypatch.setattr(extraction, "features", lambda stages, rows: counts.append(len(rows)) or features(stages, rows))
+    expected = reducer.fit(PICTURES[:40]).transform(PICTURES[:40])
+    twice = sum(counts)
+    counts.clear()
+    np.testing.assert_array_equal(reducer.fit_transform(PICTURES[:40]), expected)
+    assert sum(counts) == twice - 40
 
 
 def test_textures_are_averaged_over_the_whole_picture():

@@ -9,17 +9,17 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from pixhop import threads
-from pixhop.arrays import Floats
+from pixhop.arrays import Floats, Integers
 from pixhop.errors import require
 from pixhop.estimators.inputs import checked_inputs
 from pixhop.estimators.parameters import seed_of, size_of, with_image_shape
 from pixhop.estimators.tables import numbered
-from pixhop.inference import outputs
+from pixhop.inference import Inputs, outputs
 from pixhop.model import file
 from pixhop.options import Pretrained
 from pixhop.reduce.inputs import code_width, decoded
 from pixhop.reduce.plan import Method, Plan
-from pixhop.reduce.reducers import fit_reducer
+from pixhop.reduce.reducers import fit_codes, fit_reducer
 
 
 class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -31,15 +31,16 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     random_state: int | np.random.RandomState | None
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        plan = self._plan(size=size_of(self.size), seed=seed_of(self.random_state))
         with threads.limited(self.n_jobs):
-            inputs, labels = checked_inputs(self, X), None
-            if plan.method == "lnt":
-                require(y is not None, "lnt requires y to be passed, but the target y is None")
-                _, labels = numbered(column_or_1d(y, warn=True), least=1)
-                require(len(labels) == len(inputs), f"X has {len(inputs)} samples and y has {len(labels)}")
-            self.model_ = with_image_shape(fit_reducer(inputs, labels, plan), self.image_shape)
+            self.model_ = with_image_shape(fit_reducer(*self._checked(X, y)), self.image_shape)
         return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Floats:
+        """The same codes as from `fit` and then `transform`, but features that fitting extracted are used again."""
+        with threads.limited(self.n_jobs):
+            model, codes = fit_codes(*self._checked(X, y))
+        self.model_ = with_image_shape(model, self.image_shape)
+        return codes
 
     def transform(self, X: Any) -> Floats:
         check_is_fitted(self)
@@ -67,6 +68,15 @@ class BaseReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     @property
     def _n_features_out(self) -> int:
         return code_width(self.model_)
+
+    def _checked(self, X: Any, y: Any) -> tuple[Inputs, Integers | None, Plan]:
+        plan = self._plan(size=size_of(self.size), seed=seed_of(self.random_state))
+        inputs, labels = checked_inputs(self, X), None
+        if plan.method == "lnt":
+            require(y is not None, "lnt requires y to be passed, but the target y is None")
+            _, labels = numbered(column_or_1d(y, warn=True), least=1)
+            require(len(labels) == len(inputs), f"X has {len(inputs)} samples and y has {len(labels)}")
+        return inputs, labels, plan
 
     def _plan(self, **common: Any) -> Plan:
         raise NotImplementedError
