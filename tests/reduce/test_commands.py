@@ -127,3 +127,14 @@ def test_cluster_writes_assignments_and_a_sheet_each(cli):
     assert len({(DIGITS.target[int(Path(line["path"]).stem)], line["cluster"]) for line in lines}) == 2
     assert "taken for its pictures" in cli("cluster heap -k 2 -o heap/out", 1)
     assert "cannot make 61 clusters" in cli("cluster heap -k 61", 1)
+
+
+def test_codes_replace_earlier_codes_inside_the_data_but_never_the_data(cli):
+    Path("set").mkdir()
+    for name in "train", "test":
+        np.savez(f"set/{name}.npz", x=DIGITS.data[:50], y=DIGITS.target[:50])
+    assert "would replace" in cli("reduce set -o set/train.npz", 1)
+    np.testing.assert_array_equal(np.load("set/train.npz")["x"], DIGITS.data[:50])
+    for dims in 2, 3:
+        cli(f"reduce set --dims {dims} -o set/codes.npz")
+    assert np.load("set/codes.npz")["x_test"].shape == (50, 3)

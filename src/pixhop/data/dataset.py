@@ -60,6 +60,7 @@ class Dataset:
     validation: Split | None = None
     test: Split | None = None
     problems: list[Problem] = field(default_factory=list)
+    files: tuple[str, ...] = ()  # that hold a whole set, such as an .npz
 
     def class_counts(self) -> dict[Label, int]:
         """The rows of each class in the training split, before any are held out."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -33,7 +34,7 @@ def joined(first: Contents, later: Contents, where: str) -> Contents:
         guessed = [each for at, each in enumerate(earlier.guessed or [False] * len(old)) if at not in corrections]
         guessed += part.guessed or [False] * len(new)
         parts[split] = RawSplit(ListedPictures(items), [label for _, label in rows], guessed=guessed)
-    return Contents(parts, first.classes, first.name, problems)
+    return Contents(parts, first.classes, first.name, problems, first.files + later.files)
 
 
 def respelled(contents: Contents) -> Contents:
@@ -56,7 +57,7 @@ def respelled(contents: Contents) -> Contents:
     }
     merged = tuple(" = ".join(texts) for names in several if len(texts := list(dict.fromkeys(map(str, names)))) > 1)
     problems = [Problem("spelling", "took the spellings of a label for one class", merged)] if merged else []
-    return Contents(parts, contents.classes, contents.name, contents.problems + problems)
+    return replace(contents, parts=parts, problems=contents.problems + problems)
 
 
 def _differ(one: Label, other: Label) -> bool:

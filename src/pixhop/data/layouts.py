@@ -127,7 +127,7 @@ def _read_files(files: Tree, tree: Tree, request: Request) -> Contents:
         else:
             require(len({path.name for path in paths}) == 1, several)
             found.append(_read_file(request.one_copy(group), tree, request, split))
-    return _gathered(found, request)
+    return replace(_gathered(found, request), files=tuple(file.path for group in by_split.values() for file in group))
 
 
 def _read_file(file: File, tree: Tree, request: Request, split: str | None) -> Contents:

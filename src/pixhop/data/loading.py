@@ -90,7 +90,8 @@ def load_dataset(
         classes = _extended(classes, own) if open_classes else classes
         splits[name] = _matched(split, own, classes, where, problems) if classes else split
     problems += overlaps.found(splits, classes, pattern, cluster)
-    return Dataset(name=contents.name or stem(request.spec), classes=classes, problems=problems, **splits)
+    name = contents.name or stem(request.spec)
+    return Dataset(name=name, classes=classes, problems=problems, files=contents.files, **splits)
 
 
 class Scored(NamedTuple):

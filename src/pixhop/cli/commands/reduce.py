@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +11,11 @@ from pixhop.cli.output import show, warn
 from pixhop.cli.paths import check_output
 from pixhop.cli.reduction import Dims, Epochs, Inputs, Kind, Method, Widths, parse_plan
 from pixhop.errors import require
+
+if TYPE_CHECKING:
+    from pixhop.arrays import Floats
+    from pixhop.data.dataset import Dataset
+    from pixhop.model.model import Model
 
 
 def command(
@@ -35,11 +40,10 @@ def command(
 
     The reducer is fitted on the training split and applied to every split. The .npz is DATA again.
     """
-    if using and any(
-        option is not None for option in (method, dims, kind, epochs, widths, size, weights or pretrained or None, save)
-    ):
+    for_fitting = method, dims, kind, epochs, widths, size, weights, save
+    if using and (pretrained or any(option is not None for option in for_fitting)):
         raise typer.BadParameter(
-            "--using takes no --method, --dims, --kind, --epochs, --widths, --size, --pretrained or --save"
+            "--using takes no --method, --dims, --kind, --epochs, --widths, --size, --pretrained, --weights or --save"
         )
     if not (output or save):
         raise typer.BadParameter("give -o F.npz for the codes, or --save MODEL for the reducer")
@@ -52,7 +56,6 @@ def command(
     import numpy as np
 
     from pixhop.data.loading import load_dataset
-    from pixhop.data.pictures import Pictures
     from pixhop.files import replacing
     from pixhop.inference import outputs
     from pixhop.model import file
@@ -60,26 +63,19 @@ def command(
     from pixhop.reduce.reducers import fit_codes, fit_reducer
 
     saved = file.load_model(using) if using else None
-    require(not saved or saved.head.task == "reducer", f"{using}: this is a {saved and saved.head.task}, not a reducer")
-    dataset = load_dataset(
-        data, label_column=label_column, tables=not (saved and saved.preparation), every_row=bool(saved)
-    )
+    if saved:
+        require(saved.head.task == "reducer", f"{using}: this is a {saved.head.task}, not a reducer")
+    takes_tables = not (saved and saved.preparation)
+    dataset = load_dataset(data, label_column=label_column, tables=takes_tables, every_row=bool(saved))
+    check_output(output, *dataset.files)  # an .npz inside DATA may be an earlier output, or DATA itself
     warn(*dataset.problems)
 
-    start = time.perf_counter()
-    if output and not saved:
-        model, codes = fit_codes(dataset.train.inputs, dataset.train.labels, plan)
+    start, train = time.perf_counter(), dataset.train
+    if output:
+        model, codes = (saved, outputs(saved, train.inputs)) if saved else fit_codes(train.inputs, train.labels, plan)
+        arrays = _arrays(model, dataset, codes)
     else:
-        model, codes = saved or fit_reducer(dataset.train.inputs, dataset.train.labels, plan), None
-    splits = {"train": dataset.train, "val": dataset.validation, "test": dataset.test}
-    arrays: dict[str, Any] = {}
-    for name, split in splits.items():
-        if output and split:
-            arrays[f"x_{name}"] = codes if name == "train" and codes is not None else outputs(model, split.inputs)
-            if split.labels is not None:
-                arrays[f"y_{name}"] = np.array(dataset.classes)[split.labels]
-            if isinstance(split.inputs, Pictures):
-                arrays[f"names_{name}"] = split.inputs.names
+        model = fit_reducer(train.inputs, train.labels, plan)
     seconds = time.perf_counter() - start
 
     result = {"method": model.settings.get("method"), "dims": code_width(model), "seconds": seconds}
@@ -92,3 +88,22 @@ def command(
             np.savez(stream, **arrays)
         lines.append(f"Wrote {output}")
     show(result, as_json, lines)
+
+
+def _arrays(model: "Model", dataset: "Dataset", train_codes: "Floats") -> dict[str, Any]:
+    """Every split's codes, labels and names, under the keys that the reader of .npz files knows."""
+    import numpy as np
+
+    from pixhop.data.pictures import Pictures
+    from pixhop.inference import outputs
+
+    arrays: dict[str, Any] = {}
+    for name, split in ("train", dataset.train), ("val", dataset.validation), ("test", dataset.test):
+        if not split:
+            continue
+        arrays[f"x_{name}"] = train_codes if name == "train" else outputs(model, split.inputs)
+        if split.labels is not None:
+            arrays[f"y_{name}"] = np.array(dataset.classes)[split.labels]
+        if isinstance(split.inputs, Pictures):
+            arrays[f"names_{name}"] = split.inputs.names
+    return arrays

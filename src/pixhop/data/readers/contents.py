@@ -53,6 +53,7 @@ class Contents:
     classes: Sequence[Label] = ()  # their order, if the data gives one
     name: str = ""  # if the layout tells it
     problems: list[Problem] = field(default_factory=list)
+    files: tuple[str, ...] = ()  # that hold a whole set, such as an .npz
 
 
 @dataclass(frozen=True)
