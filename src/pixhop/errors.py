@@ -19,7 +19,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        raise PixhopError(f"this needs {module}: in pixhop's folder, run pip install '.[{extra}]'") from error
+        how = f"pip install 'pixhop[{extra}]' in pixhop's environment, or pip install '.[{extra}]' in a clone"
+        raise PixhopError(f"this needs {module.partition('.')[0]}: run {how}") from error
 
 
 def is_count(value: object) -> bool:

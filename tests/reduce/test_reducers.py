@@ -160,5 +160,5 @@ def test_lnt_takes_a_table_in_which_only_the_last_row_differs():
 def test_without_jax_an_autoencoder_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "jax", None)
     monkeypatch.delitem(sys.modules, "pixhop.reduce.autoencoder", raising=False)
-    with pytest.raises(PixhopError, match=r"\[autoencoder\]"):
+    with pytest.raises(PixhopError, match=r"needs jax: run pip install 'pixhop\[autoencoder\]'"):
         pixhop.AutoEncoder().fit(TABLE)
