@@ -396,3 +396,8 @@ def test_a_poor_score_on_colour_pictures_suggests_pretrained(cli, trainings, cha
     np.savez("data.npz", x_train=pictures, y_train=np.arange(90) % 3)
     outcome = cli("train", "data.npz", *options)
     assert outcome.code == 0 and ("--pretrained" in outcome.out) == suggested
+
+
+def test_inspect_keeps_what_a_model_ignores_apart_from_its_other_settings(cli):
+    save(replace(linear_model(), settings={"ignores": "exposure, mirroring", "seed": 3}), "m.pixhop")
+    assert re.search(r"\nIgnores +exposure, mirroring\nMade with +seed 3\n", cli("inspect", "m.pixhop").out)

@@ -92,7 +92,7 @@ _DATA_HELP = (
     "or one of digits, mnist, fashion-mnist and cifar-10."
 )
 Data = Annotated[str, typer.Argument(metavar="DATA", help=_DATA_HELP)]
-SeveralData = Annotated[list[str], typer.Argument(metavar="DATA...", help=f"{_DATA_HELP} Several are joined.")]
+SeveralData = Annotated[list[str], typer.Argument(metavar="DATA", help=f"{_DATA_HELP} Several are joined.")]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file that pixhop wrote.")]
 Test = Annotated[str | None, typer.Option("--test", metavar="DATA", help="Score on this data.")]
 Size = Annotated[

@@ -1,10 +1,14 @@
 """pixhop inspect"""
 
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from pixhop.cli.options import Json, ModelFile, Threads
 from pixhop.cli.output import show, table
 from pixhop.report.wording import instructions, size
+
+if TYPE_CHECKING:
+    from pixhop.model.preparation import Preparation
 
 
 def command(model_file: ModelFile, as_json: Json = False, threads: Threads = None) -> None:
@@ -32,21 +36,15 @@ def command(model_file: ModelFile, as_json: Json = False, threads: Threads = Non
         "m4_instructions": memory and memory.m4_instructions,
         "stages": [asdict(stage) for stage in costs],
     }
-    takes = f"rows of {model.table_width:,} numbers"
-    if preparation:
-        colour = "colour" if preparation.channels == 3 else "grey"
-        fitted = "cropped" if preparation.crop else "resized"
-        takes = f"{colour} pictures, {fitted} to {preparation.width}×{preparation.height}"
-        takes += f", from the region {','.join(f'{share:g}' for share in preparation.roi)}" if preparation.roi else ""
-        if (preparation.black, preparation.white) != (0, 255):
-            takes += f", with black at {preparation.black:g} and white at {preparation.white:g}"
+    settings = {name: value for name, value in model.settings.items() if value is not None}
     facts = {
-        "Input": takes,
+        "Input": _described(preparation) if preparation else f"rows of {model.table_width:,} numbers",
         "Classes": ", ".join(map(str, classes)),
         "Values": "{:g} to {:g}".format(*span) if (span := getattr(model.head, "span", None)) else None,
-        "Made with": ", ".join(f"{name} {value}" for name, value in model.settings.items() if value is not None),
+        "Ignores": settings.pop("ignores", None),
+        "Made with": ", ".join(f"{name} {value}" for name, value in settings.items()),
         "As C": memory and f"{size(memory.flash_bytes)} of flash, {size(memory.ram_bytes)} of RAM",
-        "Work": memory and f"instructions: {instructions(memory.m4_instructions, memory.m0_instructions)}",
+        "Instructions": memory and instructions(memory.m4_instructions, memory.m0_instructions),
     }
     rows = [
         ("stage", "", "output", "parameters", "MACs"),
@@ -56,4 +54,15 @@ def command(model_file: ModelFile, as_json: Json = False, threads: Threads = Non
         ),
         ("total", "", "", f"{model.parameters:,}", f"{model.macs:,}"),
     ]
-    show(result, as_json, [*(f"{name:<11}{fact}" for name, fact in facts.items() if fact), "", *table(rows, left=2)])
+    show(result, as_json, [*(f"{name:<14}{fact}" for name, fact in facts.items() if fact), "", *table(rows, left=2)])
+
+
+def _described(preparation: "Preparation") -> str:
+    colour = "colour" if preparation.channels == 3 else "grey"
+    fitted = "cropped" if preparation.crop else "resized"
+    phrases = [f"{colour} pictures", f"{fitted} to {preparation.width}×{preparation.height}"]
+    if preparation.roi:
+        phrases.append(f"from the region {','.join(f'{share:g}' for share in preparation.roi)}")
+    if (preparation.black, preparation.white) != (0, 255):
+        phrases.append(f"with black at {preparation.black:g} and white at {preparation.white:g}")
+    return ", ".join(phrases)

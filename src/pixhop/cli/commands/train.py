@@ -51,7 +51,7 @@ def command(
     pretrained: Pretrained = False,
     weights: Weights = None,
     size: Size = None,
-    crop: Annotated[bool, typer.Option("--crop", help="Cut each picture's middle to shape, not stretch it.")] = False,
+    crop: Annotated[bool, typer.Option("--crop", help="Crop each picture's middle; do not stretch it.")] = False,
     roi: Annotated[
         str | None,
         typer.Option(metavar="X,Y,W,H", help="Look only at this region, in shares of a picture, such as 0.25,0,0.5,1."),
@@ -64,7 +64,7 @@ def command(
     ] = None,
     max_instructions: Annotated[
         int | None,
-        typer.Option(metavar="N", parser=parse_count, help="Fit a picture in this many on a Cortex-M4, such as 4M."),
+        typer.Option(metavar="N", parser=parse_count, help="Instructions a picture on a Cortex-M4, such as 4M."),
     ] = None,
     vary: Annotated[
         str | None,
