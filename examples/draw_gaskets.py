@@ -40,6 +40,8 @@ def drawn(kind: str) -> Image.Image:
     return ImageChops.add(picture.reduce(FINE), grain)
 
 
+if len(sys.argv) != 2 or Path(sys.argv[1]).exists():
+    sys.exit("Give the name of a new folder to draw into.")
 random.seed(0)
 for name, count in FOLDERS.items():
     folder = Path(sys.argv[1], name)

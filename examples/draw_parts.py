@@ -31,6 +31,8 @@ def drawn(part: str) -> Image.Image:
     return picture.rotate(random.uniform(0, 360), Image.Resampling.BILINEAR, translate=shift, fillcolor=belt)
 
 
+if len(sys.argv) != 2 or Path(sys.argv[1]).exists():
+    sys.exit("Give the name of a new folder to draw into.")
 random.seed(0)
 for part in PARTS:
     folder = Path(sys.argv[1], part)

@@ -65,6 +65,5 @@ for path in paths:
     outputs = session.run(None, {"pictures": pixels.reshape(1, height, width, channels)})
     answer = {output.name: values[0] for output, values in zip(session.get_outputs(), outputs, strict=True)}
     guess = answer.get("guess", answer["probabilities"].argmax())
-    print(
-        path, "unknown" if answer.get("unknown") else classes[guess], f"{answer['probabilities'][guess]:.3f}", sep="\t"
-    )
+    label = "unknown" if answer.get("unknown") else classes[guess]
+    print(path, label, f"{answer['probabilities'][guess]:.3f}", sep="\t")
