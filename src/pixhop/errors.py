@@ -3,6 +3,7 @@
 from importlib import import_module
 from numbers import Integral
 from types import ModuleType
+from typing import get_args
 
 
 class PixhopError(ValueError):
@@ -12,6 +13,12 @@ class PixhopError(ValueError):
 def require(condition: object, message: str) -> None:
     if not condition:
         raise PixhopError(message)
+
+
+def check_choice(value: object, choices: object, name: str, optional: bool = False) -> None:
+    """`choices` is a `Literal` of strings."""
+    names = get_args(choices)
+    require(value in names or (optional and value is None), f"{name} must be one of {', '.join(names)}, not {value!r}")
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Literal, TypeAlias, get_args
 
-from pixhop.errors import PixhopError, is_count, require
+from pixhop.errors import PixhopError, check_choice, is_count, require
 
 TaskName: TypeAlias = Literal["classify", "anomaly", "regression"]
 Pretrained: TypeAlias = bool | str | os.PathLike[str]  # True for the hub's network, or a file of weights
@@ -46,36 +46,43 @@ class Options:
     paper_set: PaperSet | None = None  # whose settings to take from the paper's tables
 
     def __post_init__(self) -> None:
-        require(self.task in (None, *get_args(TaskName)), f"the task must be one of {', '.join(get_args(TaskName))}")
-        require(self.period is None or self.task == "regression", "a period needs the task regression")
-        positive = isinstance(self.period, Real) and 0 < float(self.period) < 1e30
-        require(self.period is None or positive, f"the period is a number above zero, not {self.period!r}")
-        require(self.preset != "paper" or self.task != "regression", "the paper preset does no regression")
-        require(self.preset in get_args(Preset), f"the preset must be one of {', '.join(get_args(Preset))}")
-        require(self.lnt in (None, *get_args(LntKind)), f"lnt must be one of {', '.join(get_args(LntKind))}")
-        require(self.rounds in (None, 1, 2), "rounds must be 1 or 2")
-        require(self.paper_set in (None, *get_args(PaperSet)), f"paper_set is one of {', '.join(get_args(PaperSet))}")
-        own = self.rounds or self.lnt or self.paper_set
-        require(self.preset == "paper" or not own, "rounds, lnt and paper_set need preset paper")
-        require(
-            self.preset != "paper" or not (self.max_flash or self.max_ram or self.max_instructions),
-            "paper takes no budget",
-        )
-        require(self.preset != "paper" or not self.pretrained, "paper learns its own filters, so it is not pretrained")
-        require(self.preset != "paper" or self.vary is None, "paper cannot be told what may vary")
-        require(
-            self.max_instructions is None or is_count(self.max_instructions), "max_instructions is a number above zero"
-        )
-        for name in "memory", "max_flash", "max_ram":
-            value = getattr(self, name)
-            require(value is None or is_count(value), f"{name} is a number of bytes above zero, not {value!r}")
-        require(self.seed >= 0, "the seed cannot be negative")
-        require(not self.recall or 0 < self.recall[1] < 1, _RECALL)
-        require(not self.recall or self.task in (None, "classify"), "only a classifier takes a recall")
+        check_choice(self.task, TaskName, "the task", optional=True)
+        check_choice(self.preset, Preset, "the preset")
         check_roi(self.roi)
+        require(self.seed >= 0, "the seed cannot be negative")
+        self._check_task()
+        self._check_paper()
+        self._check_limits()
+
+    def _check_task(self) -> None:
+        if (period := self.period) is not None:
+            require(self.task == "regression", "a period needs the task regression")
+            require(
+                isinstance(period, Real) and 0 < period < 1e30, f"the period is a number above zero, not {period!r}"
+            )
+        if self.recall:
+            require(0 < self.recall[1] < 1, _RECALL)
+            require(self.task in (None, "classify"), "only a classifier takes a recall")
         if (rate := self.false_alarm_rate) is not None:
             require(self.task == "anomaly", "false_alarm_rate needs task anomaly")
             require(0 < rate <= 0.5, f"false_alarm_rate is a share above 0 and up to 0.5, such as 0.01, not {rate}")
+
+    def _check_paper(self) -> None:
+        require(self.rounds in (None, 1, 2), "rounds must be 1 or 2")
+        check_choice(self.lnt, LntKind, "lnt", optional=True)
+        check_choice(self.paper_set, PaperSet, "paper_set", optional=True)
+        if self.preset == "paper":
+            require(self.task != "regression", "the paper preset does no regression")
+            require(not (self.max_flash or self.max_ram or self.max_instructions), "paper takes no budget")
+            require(not self.pretrained, "paper learns its own filters, so it is not pretrained")
+            require(self.vary is None, "paper cannot be told what may vary")
+        else:
+            require(not (self.rounds or self.lnt or self.paper_set), "rounds, lnt and paper_set need preset paper")
+
+    def _check_limits(self) -> None:
+        for name in "memory", "max_flash", "max_ram", "max_instructions":
+            value, unit = getattr(self, name), "instructions" if name == "max_instructions" else "bytes"
+            require(value is None or is_count(value), f"{name} is a number of {unit} above zero, not {value!r}")
 
 
 def check_roi(roi: Roi | None) -> None:
@@ -105,6 +112,13 @@ def recall_of(given: str | Recall | None) -> Recall | None:
         return name, float(str(share).strip().replace("%", "e-2"))
     except (TypeError, ValueError):
         raise PixhopError(f"{_RECALL}, not {given!r}") from None
+
+
+def pattern_of(group_by: str | None) -> re.Pattern[str] | None:
+    try:
+        return None if group_by is None else re.compile(group_by)
+    except re.error as error:
+        raise PixhopError(f"{group_by} is not a regular expression: {error}") from error
 
 
 def variations(given: str | Iterable[str] | None) -> tuple[Variation, ...] | None:

@@ -17,6 +17,7 @@ import typer
 
 from pixhop import threads
 from pixhop.errors import PixhopError
+from pixhop.options import pattern_of
 
 _POOL_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
@@ -80,10 +81,8 @@ def _use_threads(context: typer.Context, count: int | None) -> int | None:
 
 
 def _check_pattern(pattern: str | None) -> str | None:
-    try:
-        re.compile(pattern or "")
-    except re.error as error:
-        raise typer.BadParameter(f"not a regular expression: {error}") from error
+    with wrong_call():
+        pattern_of(pattern)
     return pattern
 
 

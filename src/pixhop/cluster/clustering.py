@@ -1,7 +1,6 @@
 """Clustering pictures or a table."""
 
 from dataclasses import dataclass
-from typing import get_args
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from pixhop.arrays import Array, Floats, Integers
 from pixhop.cluster.discriminant import refined
 from pixhop.cluster.space import fit_space, points_in
 from pixhop.cluster.spectral import kmeans, spectral_clusters
-from pixhop.errors import is_count, require
+from pixhop.errors import check_choice, is_count, require
 from pixhop.inference import Inputs
 from pixhop.model.model import Model
 from pixhop.options import Pretrained
@@ -35,7 +34,7 @@ class Clustering:
 def cluster(
     inputs: Inputs, k: int, method: ClusterMethod, seed: int, kind: Kind | None = None, pretrained: Pretrained = False
 ) -> Clustering:
-    require(method in get_args(ClusterMethod), f"the method must be one of {', '.join(get_args(ClusterMethod))}")
+    check_choice(method, ClusterMethod, "the method")
     require(is_count(k) and k <= MAX_GROUPS, f"the number of clusters must be 1 to {MAX_GROUPS:,}, not {k!r}")
     require(k <= len(inputs), f"cannot make {k:,} clusters of n_samples={len(inputs):,}")
     require(method == "autoencoder" or kind is None, "a kind needs the method autoencoder")

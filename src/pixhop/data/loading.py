@@ -33,6 +33,7 @@ from pixhop.data.storage import natural
 from pixhop.data.tree import stem
 from pixhop.data.values import are_numbers, with_values
 from pixhop.errors import PixhopError, require
+from pixhop.options import pattern_of
 
 Spec = str | os.PathLike[str]
 
@@ -58,7 +59,7 @@ def load_dataset(
     About `kept_bytes` of decoded pictures stay in memory, so that a small set is decoded only once.
     """
     request = Request(os.fspath(spec), label_column, tables, values=values)
-    pattern = _compiled(group_by)
+    pattern = pattern_of(group_by)
     contents = _with_train(request)
     for later in more:
         known = _classes(contents.parts["train"], contents, spec)
@@ -146,13 +147,6 @@ def _with_train(request: Request) -> Contents:
     first = next(split for split in SPLITS if split in contents.parts)
     contents.parts = {"train": contents.parts.pop(first), **contents.parts}
     return contents
-
-
-def _compiled(group_by: str | None) -> re.Pattern[str] | None:
-    try:
-        return None if group_by is None else re.compile(group_by)
-    except re.error as error:
-        raise PixhopError(f"--group-by {group_by} is not a regular expression: {error}") from error
 
 
 def _scored(request: Request, problems: list[Problem]) -> RawSplit:

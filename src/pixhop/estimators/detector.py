@@ -1,6 +1,5 @@
 """The detector, as scikit-learn expects an outlier detector."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -12,7 +11,7 @@ from pixhop.arrays import Array, Integers
 from pixhop.errors import require
 from pixhop.estimators.base import PixHopEstimator
 from pixhop.model.model import Model
-from pixhop.options import ChannelOrder, Preset, Roi
+from pixhop.options import ChannelOrder, Preset, Pretrained, Roi
 
 
 class PixHopDetector(OutlierMixin, PixHopEstimator):
@@ -38,7 +37,7 @@ class PixHopDetector(OutlierMixin, PixHopEstimator):
         preset: Preset = "default",
         *,
         false_alarm_rate: float | None = None,
-        pretrained: bool | str | os.PathLike[str] = False,
+        pretrained: Pretrained = False,
         size: int | tuple[int, int] | None = None,
         crop: bool = False,
         roi: Roi | None = None,

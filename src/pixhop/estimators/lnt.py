@@ -1,7 +1,7 @@
 """The least-squares normal transform, as a scikit-learn transformer."""
 
 from functools import partial
-from typing import Any, Literal, Self, TypeAlias, get_args
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from pixhop import threads
 from pixhop.arrays import Array
-from pixhop.errors import require
+from pixhop.errors import check_choice, require
 from pixhop.estimators.parameters import check_count, seed_of
 from pixhop.estimators.tables import FLOATS, measurements, numbered, precise_rows
 from pixhop.learn.features.lnt import NormalEquations, Regression, SplitLnt, class_splits
@@ -158,7 +158,7 @@ class LNT(TransformerMixin, BaseEstimator):
         check_count(self.max_inputs, "max_inputs", optional=True)
         check_count(self.subclasses, "subclasses", 0)
         require(self.alpha is None or 0 < self.alpha < np.inf, f"alpha must be above 0, not {self.alpha!r}")
-        require(self.target in get_args(Target), f"target must be one of {', '.join(get_args(Target))}")
+        check_choice(self.target, Target, "target")
         table, y = validate_data(self, X, y, dtype=FLOATS, reset=first, multi_output=True)
         fractions = self.target == "auto" and type_of_target(y).startswith("continuous")
         if first:

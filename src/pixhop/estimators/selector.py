@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pixhop.arrays import Array
-from pixhop.errors import require
+from pixhop.errors import is_count, require
 from pixhop.estimators.parameters import check_count
 from pixhop.estimators.tables import FLOATS
 from pixhop.learn.features.dft import elbow
@@ -24,20 +24,20 @@ class LossSelector(SelectorMixin, BaseEstimator):
         self.bins = bins
 
     def fit(self, X: Any, y: Any) -> Self:
-        keep: Any = self.keep
-        is_count, is_number = isinstance(keep, Integral), isinstance(keep, Real)
-        valid = keep > 0 and (is_count or keep <= 1) if is_number else keep == "elbow"
-        require(valid, f'keep must be "elbow", a count, or a fraction above 0 and up to 1, not {keep!r}')
+        _check_keep(self.keep)
         check_count(self.bins, "bins", 2)
         require(self.bins <= MAX_BINS, f"bins can be {MAX_BINS} at most")
         table, y = validate_data(self, X, y, dtype=FLOATS, ensure_all_finite=False)  # the first pass sees to it
         self.losses_ = self._losses(table, y, int(self.bins))
         self.order_ = np.argsort(self.losses_, kind="stable")
         self.loss_curve_, self.elbow_ = self.losses_[self.order_], elbow(self.losses_)
-        width = table.shape[1]
-        count = keep if is_count else round(keep * width) if is_number else self.elbow_
-        self.n_kept_ = int(np.clip(count, 1, width))
+        self.n_kept_ = int(np.clip(self._count(table.shape[1]), 1, table.shape[1]))
         return self
+
+    def _count(self, columns: int) -> int:
+        if isinstance(self.keep, str):
+            return self.elbow_
+        return round(self.keep if isinstance(self.keep, Integral) else self.keep * columns)
 
     def _losses(self, table: Array, y: Array, bins: int) -> Array:
         raise NotImplementedError
@@ -51,3 +51,8 @@ class LossSelector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _check_keep(keep: Any) -> None:
+    valid = is_count(keep) or (0 < float(keep) <= 1 if isinstance(keep, Real) else keep == "elbow")
+    require(valid, f'keep must be "elbow", a count, or a fraction above 0 and up to 1, not {keep!r}')

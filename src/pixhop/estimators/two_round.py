@@ -1,7 +1,7 @@
 """The LNT paper's decision systems, as a scikit-learn classifier of tables."""
 
 from dataclasses import replace
-from typing import Any, Self, get_args
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pixhop import threads
 from pixhop.arrays import Array, Floats
 from pixhop.data.splitting import held_out
-from pixhop.errors import require
+from pixhop.errors import check_choice, require
 from pixhop.estimators.parameters import check_count, seed_of
 from pixhop.estimators.tables import check_width, numbered
 from pixhop.learn.heads.boosting import TreePlan
@@ -114,7 +114,7 @@ class TwoRoundClassifier(ClassifierMixin, BaseEstimator):
 
     def _plan(self) -> CascadePlan:
         require(self.rounds in (1, 2), f"rounds must be 1 or 2, not {self.rounds!r}")
-        require(self.lnt in get_args(LntKind), f"lnt must be one of {', '.join(get_args(LntKind))}")
+        check_choice(self.lnt, LntKind, "lnt")
         require(0 < self.c1 <= 1 and 0 <= self.c2 <= 1, "c1 and c2 are fractions: 20% is 0.2")
         require(self.validation_fraction is None or 0 < self.validation_fraction < 1, "validation_fraction is 0 to 1")
         require(0 < self.learning_rate <= 1, "learning_rate must be above 0 and up to 1")

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias
 
-from pixhop.errors import is_count, require
+from pixhop.errors import check_choice, is_count, require
 from pixhop.options import Pretrained
 
 Method: TypeAlias = Literal["pca", "random", "variance", "autoencoder", "hops", "lnt"]
@@ -28,8 +28,8 @@ class Plan:
     widths: tuple[int, ...] | None = None  # of the hidden dense layers, from the input towards the codes
 
     def __post_init__(self) -> None:
-        require(self.method in get_args(Method), f"the method must be one of {', '.join(get_args(Method))}")
-        require(self.kind in (None, *get_args(Kind)), f"the kind must be one of {', '.join(get_args(Kind))}")
+        check_choice(self.method, Method, "the method")
+        check_choice(self.kind, Kind, "the kind", optional=True)
         require(
             self.method == "autoencoder" or (self.kind, self.epochs, self.widths) == (None, None, None),
             "kind, epochs and widths need the method autoencoder",

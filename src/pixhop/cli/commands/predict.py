@@ -46,7 +46,7 @@ def command(
     explain: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write a heat map of what decided each picture to this folder.")
     ] = None,
-    every: Annotated[
+    probabilities: Annotated[
         bool, typer.Option("--probabilities", help="With --json, give a classifier's probability for every class.")
     ] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the result as CSV.")] = False,
@@ -60,21 +60,23 @@ def command(
     """
     if as_csv and as_json:
         raise typer.BadParameter("give --csv or --json, not both")
-    if every and not as_json:
+    if probabilities and not as_json:
         raise typer.BadParameter("--probabilities needs --json")
 
     from pixhop.model.file import load_model
 
     model = load_model(model_file)
     task, failed = task_of(model, model_file), False
-    require(not every or model.head.task == "classifier", f"{model_file}: only a classifier has probabilities")
+    if model.head.task != "classifier":
+        for option, given in ("--probabilities", probabilities), ("--min-confidence", min_confidence):
+            require(not given, f"{model_file}: {option} is for a classifier, and this is a {model.head.task}")
     if explain:
         check_output(explain / _EXPLANATION)
     cluster = context.with_resource(dask_connection.connected(dask))
     columns = ["path", *task.columns, "error", *(["explanation"] if explain else [])]
     if as_csv:
         start_csv()
-    for number, row in enumerate(_rows(task, model, paths, min_confidence, every, explain, cluster)):
+    for number, row in enumerate(_rows(task, model, paths, min_confidence, probabilities, explain, cluster)):
         if "error" in row:
             failed = True
             complain("error", f"{row['path']}: {row['error']}")
@@ -95,7 +97,7 @@ def _rows(
     model: "Model",
     paths: list[str],
     min_confidence: float,
-    every: bool,
+    probabilities: bool,
     explain: Path | None,
     cluster: dask_cluster.Cluster | None,
 ) -> Iterator[Row]:
@@ -114,7 +116,7 @@ def _rows(
                 yield {"path": name, **dict.fromkeys(task.columns), "error": errors[at]}
                 continue
             row: Row = {"path": name, **task.answer(model, outputs, min_confidence)}
-            if every:
+            if probabilities:
                 rounded = outputs["probabilities"].astype(float).round(7).tolist()
                 row["probabilities"] = dict(zip(map(str, model.head.classes), rounded, strict=True))
             if explain and pixels is not None:

@@ -107,7 +107,6 @@ class Anomaly(Task):
         return Outcome(detection.summary(), _lines(detection), problems, report)
 
     def answer(self, model: Model, outputs: Array, min_confidence: float) -> Facts:
-        require(not min_confidence, "--min-confidence is for a classifier: a detector has its threshold")
         (score, x, y), (height, width, _) = outputs.tolist(), model.input_shape
         label = LABELS[score > model.head.threshold]
         return {"label": label, "score": score, "x": round((x + 0.5) / width, 3), "y": round((y + 0.5) / height, 3)}

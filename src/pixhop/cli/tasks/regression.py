@@ -13,7 +13,7 @@ from pixhop.cli.tasks.base import Facts, Outcome, Task, Training
 from pixhop.cli.tasks.scoring import for_verification, unlearned
 from pixhop.data.dataset import NO_VALUES, Dataset, Problem, Split, counted
 from pixhop.data.splitting import Roles, roles
-from pixhop.errors import PixhopError, require
+from pixhop.errors import require
 from pixhop.inference import decisions
 from pixhop.model.heads.regressor import differences
 from pixhop.model.model import Model
@@ -60,8 +60,6 @@ class Regress(Task):
         return decisions(model, pixels)
 
     def answer(self, model: Model, outputs: Array, min_confidence: float) -> Facts:
-        if min_confidence:
-            raise PixhopError("a regressor gives no confidence, so it takes no --min-confidence")
         return {"value": float(f"{outputs['value']:.12g}"), "unknown": bool(outputs["unknown"])}
 
     def cells(self, answer: Facts) -> tuple[object, ...]:
