@@ -84,6 +84,6 @@ def rows_of(dataset, split):
     if split is None:
         return None
     known = {picture.tobytes(): row for row, picture in enumerate(PIXELS)}
-    pixels = split.inputs.prepared(Preparation(height=8, width=8, channels=1, white=dataset.train.inputs.white))
+    pixels = split.inputs.prepared(Preparation(height=8, width=8, channels=1, white=dataset.train.inputs.range.white))
     labels = [None] * len(split) if split.labels is None else [dataset.classes[label] for label in split.labels]
     return sorted(zip((known.get(picture.tobytes(), -1) for picture in pixels), labels, strict=True))

@@ -41,7 +41,7 @@ FORMS = {
 def test_form(form):
     pictures = as_pictures(FORMS[form], image_shape=(8, 8))
     assert pictures.shape[:2] == (8, 8)
-    preparation = replace(GREY, white=pictures.white)
+    preparation = replace(GREY, white=pictures.range.white)
     assert np.array_equal(pictures.prepared(preparation)[..., 0], PIXELS)
     some = pickle.loads(pickle.dumps(pictures.take(np.arange(12) > 2).take([4, 1])))
     assert np.array_equal(some.prepared(preparation)[..., 0], PIXELS[[7, 4]])
@@ -82,7 +82,7 @@ def test_the_range_is_never_guessed_from_the_batch(white, dark):
 )
 def test_refused(given, white, message):
     with pytest.raises(PixhopError, match=message):
-        as_pictures(given).prepared(replace(GREY, white=white or as_pictures(given).white))
+        as_pictures(given).prepared(replace(GREY, white=white or as_pictures(given).range.white))
 
 
 def test_a_files_range_is_checked_even_where_it_has_the_working_size(tmp_path):
@@ -102,7 +102,7 @@ def test_a_pixel_csv_has_the_range_of_its_numbers(tmp_path, white):
     rows = np.rint(PIXELS.reshape(12, 64) / 255 * white)
     np.savetxt(tmp_path / "a.csv", rows, "%d", ",", header=",".join(f"pixel{at}" for at in range(64)), comments="")
     pictures = load_dataset(tmp_path / "a.csv").train.inputs
-    assert pictures.white == white
+    assert pictures.range.white == white
     np.testing.assert_allclose(
         pictures.prepared(replace(GREY, white=white)).reshape(12, 64), rows / white * 255, atol=0.5
     )

@@ -119,7 +119,7 @@ def test_saved_any_way(tmp_path, way):
     fresh = pictures.prepared(WHOLE)
     assert np.abs(fresh[0].astype(int) - np.atleast_3d(expected)).max() <= tolerance
     assert pictures.shape == (24, 32, np.atleast_3d(expected).shape[2])
-    assert np.array_equal(pictures.prepared(replace(WHOLE, white=pictures.white)), fresh)
+    assert np.array_equal(pictures.prepared(replace(WHOLE, white=pictures.range.white)), fresh)
 
 
 @pytest.mark.parametrize("kind", [np.uint8, np.uint16])
@@ -138,7 +138,7 @@ def test_grey_saved_as_colour_is_the_same_picture(tmp_path):
 
 def test_a_dark_frame_keeps_the_range_of_its_set(tmp_path):
     write(tmp_path, {"bright.png": saved(deep(GREY, 65535)), "dark.png": saved(deep(GREY // 32, 65535))})
-    fitted = replace(WHOLE, white=as_pictures(sorted(tmp_path.iterdir())).white)
+    fitted = replace(WHOLE, white=as_pictures(sorted(tmp_path.iterdir())).range.white)
     assert np.array_equal(as_pictures([tmp_path / "dark.png"]).prepared(fitted)[0, ..., 0], GREY // 32)
     with pytest.raises(PixhopError, match=r"bright.png: .*fitted on 0\.\.4095"):
         as_pictures([tmp_path / "bright.png"]).prepared(replace(WHOLE, white=4095))
@@ -147,7 +147,7 @@ def test_a_dark_frame_keeps_the_range_of_its_set(tmp_path):
 def test_a_few_deep_files_among_ordinary_ones_keep_their_own_ranges(tmp_path):
     files = [saved(deep(GREY, 65535)), saved(deep(GREY, 4095)), *[saved(GREY)] * 3]
     pictures = as_pictures(sorted(write(tmp_path, {f"{at}.png": file for at, file in enumerate(files)}).iterdir()))
-    assert (pictures.prepared(replace(WHOLE, white=pictures.white)) == GREY[..., None]).all()
+    assert (pictures.prepared(replace(WHOLE, white=pictures.range.white)) == GREY[..., None]).all()
 
 
 @pytest.mark.parametrize("side", [32, 128])

@@ -56,7 +56,7 @@ def test_a_wrong_download_is_not_kept(served, tmp_path):
 def test_digits_and_a_manifest_into_them(tmp_path):
     digits = load_dataset("digits")
     pictures = digits.train.inputs
-    assert (len(pictures), pictures.shape, pictures.white, digits.test) == (1797, (8, 8, 1), 16, None)
+    assert (len(pictures), pictures.shape, pictures.range.white, digits.test) == (1797, (8, 8, 1), 16, None)
     write(tmp_path, {"m.csv": f"path,label\n{pictures.names[7]},a\n{pictures.names[3]},b\n"})
     again = load_dataset(tmp_path / "m.csv").train.inputs
     assert again.fingerprints().tolist() == pictures.fingerprints()[[7, 3]].tolist()

@@ -30,7 +30,7 @@ RECIPE = Recipe(
 
 
 def _recipe(options, split, classes):
-    return replace(RECIPE, preparation=replace(GREY, white=split.inputs.white))
+    return replace(RECIPE, preparation=replace(GREY, white=split.inputs.range.white))
 
 
 def train_small(monkeypatch):

@@ -70,7 +70,8 @@ def _labelled_items(part: RawSplit, where: str) -> list[tuple[Item, Label]]:
         items = pictures.items
     else:
         height, width, channels = pictures.shape
-        limits.check_unpacked(where, *[len(pictures) * height * width * channels] * 2)
+        size = len(pictures) * height * width * channels
+        limits.check_unpacked(where, size, size)
         own = pictures.range
         require(
             own == ranges.BYTES or own in ((0, 1), (0, 16)), f"{where}: an array that runs over {own} cannot be joined"

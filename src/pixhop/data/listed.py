@@ -11,11 +11,11 @@ import numpy as np
 from PIL import Image
 
 from pixhop import progress, threads
-from pixhop.arrays import Array, Integers, Pixels
+from pixhop.arrays import Array, Integers, Pixels, Shape
 from pixhop.dask_cluster import Cluster
 from pixhop.data import decoding, near_duplicates, ranges
 from pixhop.data.decoding import PHOTO_SIDE, DamagedPictureError
-from pixhop.data.pictures import KEPT_BYTES, SLICE_ROWS, Pictures, Rows, Shape, fingerprint, four_axes
+from pixhop.data.pictures import KEPT_BYTES, SLICE_ROWS, Pictures, Rows, fingerprint, four_axes
 from pixhop.data.storage import File, reason
 from pixhop.errors import PixhopError, require
 from pixhop.model.preparation import Preparation

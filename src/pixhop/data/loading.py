@@ -46,7 +46,7 @@ def load_dataset(
     label_column: str | None = None,
     tables: bool = False,
     every_row: bool = False,
-    open_classes: Label = None,
+    good_class: Label = None,
     values: bool = False,
     kept_bytes: int = KEPT_BYTES,
     cluster: Cluster | None = None,
@@ -54,28 +54,21 @@ def load_dataset(
     """Read DATA, and join `more` to it. `test` takes the place of its test split. With `tables`, a table will do.
 
     Training rows without a label are left out. With `every_row` they stay, and the labels of the others go.
-    With `open_classes`, other splits may add classes, and training data without labels is all of this class.
+    `good_class` is for a detector: it labels training data that has no labels, and other splits may add classes.
     With `values`, the labels are numbers for regression, and there are no classes.
     About `kept_bytes` of decoded pictures stay in memory, so that a small set is decoded only once.
     """
     request = Request(os.fspath(spec), label_column, tables, values=values)
     pattern = pattern_of(group_by)
-    contents = _with_train(request)
-    for later in more:
-        known = _classes(contents.parts["train"], contents, spec)
-        added = _with_train(replace(request, spec=os.fspath(later), classes=known))
-        for where, part in (spec, contents.parts["train"]), (later, added.parts["train"]):
-            require(_is_labelled(part), f"{where}: {_unlabelled(request)}")
-        contents = respelled(joined(contents, added, os.fspath(later)))
+    contents = _read_joined(request, more)
     parts, problems = dict(contents.parts), contents.problems
     if every_row and None in (parts["train"].labels or ()):
         parts["train"] = parts["train"]._replace(labels=None)
-    if open_classes and not _is_labelled(parts["train"]):
-        parts["train"] = parts["train"]._replace(labels=[open_classes] * len(parts["train"].inputs))
+    if good_class and not _is_labelled(parts["train"]):
+        parts["train"] = parts["train"]._replace(labels=[good_class] * len(parts["train"].inputs))
     if test is not None:
-        parts["test"] = _scored(
-            replace(request, spec=os.fspath(test), classes=_classes(parts["train"], contents, spec)), problems
-        )
+        known = _classes(parts["train"], contents, spec)
+        parts["test"] = _test_part(replace(request, spec=os.fspath(test), classes=known), problems)
 
     train, classes = _split(parts["train"], contents, request.spec, problems, pattern, kept_bytes, cluster)
     splits, labelled = {"train": train}, _is_labelled(parts["train"])
@@ -88,7 +81,7 @@ def load_dataset(
         split, own = _split(
             part if labelled else part._replace(labels=None), contents, where, problems, None, kept_bytes // 4, cluster
         )
-        classes = _extended(classes, own) if open_classes else classes
+        classes = _extended(classes, own) if good_class else classes
         splits[name] = _matched(split, own, classes, where, problems) if classes else split
     problems += overlaps.found(splits, classes, pattern, cluster)
     name = contents.name or stem(request.spec)
@@ -109,7 +102,7 @@ def load_scored(
 ) -> Scored:
     """The part of DATA that a model with these classes is scored on, or with None a regressor.
 
-    Only `with_train` decodes its training split. With `open_classes`, its other classes follow these.
+    Only `with_train` decodes its training split. With `open_classes`, its other classes are numbered after these.
     """
     request = Request(os.fspath(spec), label_column, classes=classes or (), values=classes is None)
     contents = _read(request)
@@ -141,6 +134,17 @@ def _read(request: Request) -> Contents:
     return with_values(contents, request.spec) if request.values else respelled(contents)
 
 
+def _read_joined(request: Request, more: Sequence[Spec]) -> Contents:
+    contents = _with_train(request)
+    for later in [os.fspath(spec) for spec in more]:
+        known = _classes(contents.parts["train"], contents, request.spec)
+        added = _with_train(replace(request, spec=later, classes=known))
+        for where, part in (request.spec, contents.parts["train"]), (later, added.parts["train"]):
+            require(_is_labelled(part), f"{where}: {_unlabelled(request)}")
+        contents = respelled(joined(contents, added, later))
+    return contents
+
+
 def _with_train(request: Request) -> Contents:
     """What DATA holds. Where it has no training split, its first one takes that place."""
     contents = _read(request)
@@ -149,7 +153,8 @@ def _with_train(request: Request) -> Contents:
     return contents
 
 
-def _scored(request: Request, problems: list[Problem]) -> RawSplit:
+def _test_part(request: Request, problems: list[Problem]) -> RawSplit:
+    """What the DATA of --test is scored on: its test split, its validation split, or its only one."""
     contents = _read(request)
     problems += contents.problems
     parts = [contents.parts[split] for split in reversed(SPLITS) if split in contents.parts]
@@ -190,27 +195,14 @@ def _split(
     where: str,
     problems: list[Problem],
     pattern: re.Pattern[str] | None,
-    budget: int,
+    kept_bytes: int,
     cluster: Cluster | None = None,
 ) -> tuple[Split, tuple[Label, ...]]:
     """A part without its unusable rows, and the classes that its labels count through."""
     require(len(part.inputs), f"{where} is empty")
-    if _classes(part, contents, where) or _is_labelled(part):
-        rows = [row for row, label in enumerate(part.labels or ()) if label is None]
-        if rows:
-            names = overlaps.names_of(part.inputs, rows)
-            problems.append(
-                Problem("unlabelled", f"left out {counted(len(rows), 'row')} without a label", tuple(names))
-            )
-            part = _without(part, rows)
-    if isinstance(part.inputs, ListedPictures) and (damaged := part.inputs.scan(budget, cluster)):
-        causes = tuple(map(str, damaged.values()))
-        require(len(damaged) < len(part.inputs), f"no picture in {where} can be read: {causes[0]}")
-        before, part = _classes(part, contents, where), _without(part, list(damaged))
-        lost = sorted(map(str, set(before) - set(part.labels or ())))
-        summary = f"skipped {counted(len(damaged), 'damaged picture')}"
-        problems.append(Problem("damaged", f"{summary}, and so all of class {some(lost)}" if lost else summary, causes))
-
+    given = _classes(part, contents, where)  # first, so that too many are refused before anything is decoded
+    part = _without_unlabelled(part, problems)
+    part = _without_damaged(part, given, where, problems, kept_bytes, cluster)
     classes = _classes(part, contents, where)
     numbers = {name: number for number, name in enumerate(classes)}
     labels = np.fromiter(map(numbers.__getitem__, part.labels or ()), np.intp) if classes else None
@@ -218,6 +210,37 @@ def _split(
     values = np.array(part.labels, float) if _is_labelled(part) and not classes else None
     split = split_of(part.inputs, labels, keys, cluster, values)
     return replace(split, guessed=np.array(part.guessed)) if part.guessed else split, classes
+
+
+def _without_unlabelled(part: RawSplit, problems: list[Problem]) -> RawSplit:
+    """A part that has no labels at all stays whole."""
+    rows = [row for row, label in enumerate(part.labels or ()) if label is None]
+    if not rows or not _is_labelled(part):
+        return part
+    names = tuple(overlaps.names_of(part.inputs, rows))
+    problems.append(Problem("unlabelled", f"left out {counted(len(rows), 'row')} without a label", names))
+    return _without(part, rows)
+
+
+def _without_damaged(
+    part: RawSplit,
+    classes: Sequence[Label],
+    where: str,
+    problems: list[Problem],
+    kept_bytes: int,
+    cluster: Cluster | None,
+) -> RawSplit:
+    """This is where picture files are first decoded."""
+    if not isinstance(part.inputs, ListedPictures) or not (damaged := part.inputs.scan(kept_bytes, cluster)):
+        return part
+    causes = tuple(map(str, damaged.values()))
+    require(len(damaged) < len(part.inputs), f"no picture in {where} can be read: {causes[0]}")
+    part = _without(part, list(damaged))
+    summary = f"skipped {counted(len(damaged), 'damaged picture')}"
+    if lost := sorted(map(str, set(classes) - set(part.labels or ()))):
+        summary += f", and so all of class {some(lost)}"
+    problems.append(Problem("damaged", summary, causes))
+    return part
 
 
 def _without(part: RawSplit, rows: list[int]) -> RawSplit:
@@ -228,6 +251,7 @@ def _without(part: RawSplit, rows: list[int]) -> RawSplit:
 
 
 def _extended(known: Sequence[Label], own: Sequence[Label]) -> tuple[Label, ...]:
+    """The known classes, and then those of `own` that match none of them."""
     return *known, *(name for name, number in zip(own, class_numbers(own, known), strict=True) if number < 0)
 
 

@@ -43,10 +43,6 @@ class Pictures(ABC):
         """The values of black and white, for the `Preparation` of a model that is fitted on these."""
 
     @property
-    def white(self) -> float:
-        return self.range.white
-
-    @property
     @abstractmethod
     def names(self) -> list[str]:
         """A path for each. A row of an array is called DATA#split:row, which a manifest can point to."""

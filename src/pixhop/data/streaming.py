@@ -19,11 +19,11 @@ from pixhop.model.preparation import Preparation
 
 def chunks(paths: Iterable[str | os.PathLike[str]], preparation: Preparation) -> Iterator[Pictures]:
     """Every picture in files, folders, archives or any other DATA, in order, as many at a time as may be prepared."""
-    for pictures in pictures_under(paths):
+    for pictures in _pictures_under(paths):
         yield from map(pictures.take, threads.spans(len(pictures), slice_rows(preparation)))
 
 
-def pictures_under(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Pictures]:
+def _pictures_under(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Pictures]:
     """The same pictures, as they are stored. A missing path stops it before anything is given."""
     specs = [os.fspath(path) for path in paths]
     for spec in specs:

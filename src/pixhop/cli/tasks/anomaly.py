@@ -40,7 +40,7 @@ class Anomaly(Task):
     columns = "label", "score"
 
     def read(self, load: Callable[..., Dataset], data: list[str], test: str | None) -> Dataset:
-        dataset, masks = load(*data, open_classes=GOOD), Masks(data)
+        dataset, masks = load(*data, good_class=GOOD), Masks(data)
         assert dataset.train.labels is not None
         trained_on = dataset.classes[: dataset.train.labels.max() + 1]
         good = trained_on[0] if len(trained_on) == 1 else GOOD
@@ -123,7 +123,7 @@ class Anomaly(Task):
         """Only agreement is checked. Every score has to be Python's, so the export's figures are the model's."""
         from pixhop.data.loading import load_dataset
 
-        dataset = load_dataset(data, label_column=label_column, open_classes=GOOD)
+        dataset = load_dataset(data, label_column=label_column, good_class=GOOD)
         warn(*_unless_masks(dataset.problems, Masks([data])))
         return dataset.test or dataset.validation or dataset.train
 

@@ -88,9 +88,8 @@ def _mapped(path: str, member: zipfile.ZipInfo) -> Array:
         stream.seek(member.header_offset + 26)  # to the lengths of the member's name and extra field
         stream.seek(sum(struct.unpack("<HH", stream.read(4))), 1)
         old = np.lib.format.read_magic(stream) == (1, 0)
-        shape, fortran, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(
-            stream
-        )
+        read_header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+        shape, fortran, dtype = read_header(stream)
         require(not dtype.hasobject, f"{path} holds pickled objects, which can run code: save plain arrays")
         return np.memmap(path, dtype, "r", stream.tell(), shape, "F" if fortran else "C")
 
