@@ -12,7 +12,7 @@ from pixhop.data.readers import sheet
 from pixhop.data.readers.contents import Contents, Entry, Request, left_out, parts_of, split_called, split_within
 from pixhop.data.readers.finding import Finder
 from pixhop.data.readers.folders import is_part, read_folders
-from pixhop.data.readers.manifest import entries_of, listing_of, manifest_columns
+from pixhop.data.readers.manifest import Columns, Listing, entries_of, listing_of, manifest_columns
 from pixhop.data.readers.masks import masks_among
 from pixhop.data.storage import File, Tree
 from pixhop.errors import PixhopError, require
@@ -62,10 +62,7 @@ def _manifests(
                 continue
             headings = list(map(sheet.plain, columns.header.cells)) if columns.header else []
             require(not (folders and "confidence" in headings), f"{file.path} holds a model's guesses")
-            listing = listing_of(file.path, sheet.rows(file), columns, request.label_column, guess=False)
-            sure = expected or bool(headings and any(listing.labels))
-            if not any(listing.labels) and _CAPTIONS.isdisjoint(headings):
-                listing = listing_of(file.path, sheet.rows(file), columns, request.label_column)
+            listing, sure = _listing(file, columns, headings, request)
             classes = set(listing.labels) - {None}
             plausible = 1 < len(classes) <= len(listing.labels) / 2 or (request.values and not folders)
             if not classes or not (sure or plausible):  # such as sizes or notes
@@ -83,13 +80,28 @@ def _manifests(
             continue
         if sure or only_parts or not folders:
             yield file, entries
-            continue
-        pairs = {(entry.label, folders.get(entry.file.path)) for entry in entries}
-        require(
-            len(pairs) == len(classes) == len({folder for _, folder in pairs}),
-            f"{file.path} could hold labels ({some(sorted(map(str, classes)))}) that differ from the folders: "
-            "give it as DATA to use them, or move it away",
-        )
+        else:
+            _check_same_classes(file, entries, folders)
+
+
+def _listing(file: File, columns: Columns, headings: list[str], request: Request) -> tuple[Listing, bool]:
+    """A table's rows, and whether its name or a heading says that they hold labels and not, say, captions."""
+    listing = listing_of(file.path, sheet.rows(file), columns, request.label_column, guess=False)
+    sure = _is_for_labels(file) or bool(headings and any(listing.labels))
+    if not any(listing.labels) and _CAPTIONS.isdisjoint(headings):
+        listing = listing_of(file.path, sheet.rows(file), columns, request.label_column)
+    return listing, sure
+
+
+def _check_same_classes(file: File, entries: list[Entry], folders: dict[str, Label]) -> None:
+    """A table that only may hold labels can be passed over if it divides the pictures just as the folders do."""
+    classes = {entry.label for entry in entries} - {None}
+    pairs = {(entry.label, folders.get(entry.file.path)) for entry in entries}
+    require(
+        len(pairs) == len(classes) == len({folder for _, folder in pairs}),
+        f"{file.path} could hold labels ({some(sorted(map(str, classes)))}) that differ from the folders: "
+        "give it as DATA to use them, or move it away",
+    )
 
 
 def _is_for_labels(file: File) -> bool:
