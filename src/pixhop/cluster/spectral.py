@@ -1,4 +1,4 @@
-"""Spectral clustering that cuts a graph into more parts than are wanted, and then joins the best-linked ones.
+"""Spectral clustering that cuts a graph into more parts than are wanted, and then merges the best-linked ones.
 
 k-means on k eigenvectors tends to halve a long class and leave two close ones together. Small parts are nearly
 pure, and the links between them tell which belong together.
@@ -32,7 +32,7 @@ _FAINT_LINK = 1e-3  # of a mean part's links
 
 class Cut(NamedTuple):
     parts: Integers  # each point's
-    zones: Integers  # each point's connected piece; where there are very many, the small ones share a zone
+    zones: Integers  # each point's connected component; where there are very many, the small ones share a zone
     places: Floats  # each point's coordinates, which can be compared within its zone
 
 
@@ -40,14 +40,15 @@ def spectral_clusters(graph: Graph, k: int, seed: int) -> Integers:
     """Each point's cluster."""
     wanted = min(max(_PARTS_PER_CLUSTER * k, _LEAST_PARTS), k + _MOST_SPARE_PARTS)
     count = max(k, min(wanted, len(graph) // _LEAST_MEMBERS))
-    return _settled(graph, _joined(graph, cut(graph, count, seed).parts, k))
+    return _smoothed(graph, _merged(graph, cut(graph, count, seed).parts, k))
 
 
 def cut(graph: Graph, count: int, seed: int) -> Cut:
     """Cut a graph into `count` parts, by k-means on its eigenvectors. Larger zones get more of them."""
-    pieces, sizes = graph.pieces, np.bincount(graph.pieces)
+    components, sizes = graph.components, np.bincount(graph.components)
     pooled = (sizes * count < len(graph)) & (len(sizes) > count)
-    names, zones, members = np.unique(np.where(pooled[pieces], -1, pieces), return_inverse=True, return_counts=True)
+    keys = np.where(pooled[components], -1, components)
+    names, zones, members = np.unique(keys, return_inverse=True, return_counts=True)
     extra = np.cumsum(members - 1) * (count - len(members)) // max(1, len(graph) - len(members))
     shares = 1 + np.diff(extra, prepend=0)
 
@@ -79,7 +80,7 @@ def _split(places: Floats, count: int, seed: int) -> Integers:
 
 
 def _embedding(links: scipy.sparse.csr_array, count: int, seed: int) -> Floats:
-    """The leading eigenvectors of a random walk on one connected piece, with rows of length 1."""
+    """The leading eigenvectors of a random walk on one connected component, with rows of length 1."""
     solve = _eigenvectors if links.shape[0] <= 2 * _CELLS else _coarse_eigenvectors
     with threadpool_limits(1):
         return normalize(solve(links, count, np.random.default_rng(seed)))
@@ -110,12 +111,12 @@ def _coarse_eigenvectors(links: scipy.sparse.csr_array, count: int, random: np.r
     return vectors @ scipy.linalg.eigh(vectors.T @ (links @ vectors), mass + ridge)[1][:, -count:].astype(np.float32)
 
 
-def _joined(graph: Graph, parts: Integers, k: int) -> Integers:
-    """Join the two parts with the most links for their sizes, until k are left."""
+def _merged(graph: Graph, parts: Integers, k: int) -> Integers:
+    """Merge the two parts with the most links for their sizes, until k are left."""
     members = one_hot(parts)
     links = (members.T @ graph.links @ members).toarray().astype(np.float64)
     volumes = links.sum(axis=1)
-    # A faint link to the nearest parts joins pieces that no edge does, and lets a small clump go before a class.
+    # A faint link to the nearest parts joins components that no edge does, and lets a small one go before a class.
     gaps = euclidean_distances(group_means(graph.points, parts)) + 1e-20
     bridges = scipy.sparse.csgraph.minimum_spanning_tree(scipy.sparse.csr_array(np.triu(gaps, 1))).tocoo()
     faint = _FAINT_LINK * volumes.mean() * bridges.data.mean() / (bridges.data + bridges.data.mean())
@@ -139,7 +140,7 @@ def _joined(graph: Graph, parts: Integers, k: int) -> Integers:
     return np.unique(owners, return_inverse=True)[1][parts]
 
 
-def _settled(graph: Graph, clusters: Integers) -> Integers:
+def _smoothed(graph: Graph, clusters: Integers) -> Integers:
     """Let points at the borders follow their neighbours, unless that would empty a cluster."""
     for _ in range(3):
         votes = one_hot(clusters)

@@ -35,7 +35,7 @@ class Spread(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Atlas:
-    """What is known of a heap of pictures before any has a name."""
+    """The pictures' neighbour graph and its parts, which is all that is known before any picture has a name."""
 
     graph: Graph
     cut: Cut
@@ -49,13 +49,13 @@ class Atlas:
 
     def worth_naming(self) -> Integers:
         """The row in the middle of each part, with similar ones next to each other."""
-        return self._in_order(self._middles)
+        return self._in_order(self._representatives)
 
     def spread(self, rows: Integers, labels: Integers) -> Spread:
         """Every row's label from those of a few. Its confidence is that label's share of the votes that reach it."""
         graph, named = self.graph, self.graph.point_of[rows]
         choices = np.eye(labels.max() + 1, dtype=np.float32)
-        votes = self._settled(choices[labels[self._nearest(named)]], named, choices[labels])
+        votes = self._propagated(choices[labels[self._nearest(named)]], named, choices[labels])
         guesses = votes.argmax(axis=1)
         if graph.points.shape[1] > _NARROW:
             guesses = (votes + _linear_fit(graph.points, choices[guesses])).argmax(axis=1)
@@ -63,19 +63,19 @@ class Atlas:
 
         # A part without a name may hold a class without one, so it votes against every label.
         reached = self._reached(named)
-        trust = self._settled(reached.astype(np.float32), named, 1) * reached
+        trust = self._propagated(reached.astype(np.float32), named, 1) * reached
         confidences = (votes[np.arange(len(graph)), guesses] * trust).clip(0, 1)
         spread = Spread(guesses[graph.point_of], confidences[graph.point_of])
         spread.guesses[rows], spread.confidences[rows] = labels, 1  # even where copies were named differently
         return spread
 
     def doubtful(self, spread: Spread, count: int) -> Integers:
-        """Up to `count` rows to name next: the middles of parts without a label, then unsure rows that lie apart."""
+        """Up to `count` rows to name next: one for each part without a label, then unsure rows that lie apart."""
         links, confidences = self.graph.links, spread.confidences[self.graph.row_of]
-        points = self._middles[confidences[self._middles] == 0][:count].tolist()
+        points = self._representatives[confidences[self._representatives] == 0][:count].tolist()
         covered = np.zeros(len(self.graph), bool)
         covered[points] = covered[links[points].indices] = True
-        # The other points without a label come last, as their middle's name may settle them.
+        # The other points without a label come last, as their representative's name may settle them.
         order = np.lexsort((confidences, confidences == 0))
         for point in order[confidences[order] < DOUBTFUL]:
             if len(points) < count and not covered[point]:
@@ -87,7 +87,7 @@ class Atlas:
         return self.graph.row_of[self.graph.neighbours[self.graph.point_of[rows], :count]]
 
     @cached_property
-    def _middles(self) -> Integers:
+    def _representatives(self) -> Integers:
         """The point nearest to each part's mean."""
         parts, points = self.cut.parts, self.graph.points
         distances = np.linalg.norm(points - group_means(points, parts)[parts], axis=1)
@@ -106,16 +106,16 @@ class Atlas:
     def _reached(self, named: Integers) -> Array:
         """Which points the names speak for.
 
-        A named middle speaks for its whole part. Another named point speaks only for what is nearer to a name than to
-        an unnamed middle, as it may be a stray among pictures of another class.
+        A named representative speaks for its whole part. Another named point speaks only for what is nearer to a name
+        than to an unnamed representative, as it may be a stray among pictures of another class.
         """
-        parts, pieces, has_name = self.cut.parts, self.graph.pieces, np.isin(self._middles, named)
-        near_a_name = self._nearest(np.r_[named, self._middles[~has_name]]) < len(named)
+        parts, components, has_name = self.cut.parts, self.graph.components, np.isin(self._representatives, named)
+        near_a_name = self._nearest(np.r_[named, self._representatives[~has_name]]) < len(named)
         reached = has_name[parts] | (np.isin(parts, parts[named]) & near_a_name)
         reached[named] = True
-        return reached & np.isin(pieces, pieces[named])
+        return reached & np.isin(components, components[named])
 
-    def _settled(self, votes: Floats, named: Integers, given: Floats | float) -> Floats:
+    def _propagated(self, votes: Floats, named: Integers, given: Floats | float) -> Floats:
         """Label propagation (Zhu and Ghahramani, 2002): points take their neighbours' mean, and named ones stay."""
         for _ in range(_STEPS):
             votes = self.graph.walk @ votes

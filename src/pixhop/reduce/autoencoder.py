@@ -41,7 +41,7 @@ class _Design:
     sparsity: float = 0.0
     weight_decay: float = 0.0
     noise: float = 0.0  # added to the inputs, in their deviations
-    wander: bool = False  # rebuild, from a distorted input, the end of a random walk among its neighbours
+    random_walk: bool = False  # rebuild, from a distorted input, the end of a walk among its neighbours
 
 
 _DESIGNS: dict[Kind, _Design] = {
@@ -50,7 +50,7 @@ _DESIGNS: dict[Kind, _Design] = {
     "convolutional": _Design(convolutions=((4, 16), (3, 32))),
     "sparse": _Design(rectified_codes=True, sparsity=0.1),
     "denoising": _Design(noise=1.0),
-    "neighbour": _Design(wander=True),
+    "neighbour": _Design(random_walk=True),
 }
 
 
@@ -86,7 +86,7 @@ def fit_autoencoder(bare: Model, inputs: Inputs, plan: Plan) -> Model:
     if design.convolutions:
         require(rows.ndim == 4 and min(rows.shape[1:3]) >= 8, "the convolutional kind needs pictures of 8x8 or more")
     scaling = _scaling(rows, per_channel=bool(design.convolutions))
-    targets = _wanderer(inputs, plan, random) if design.wander else np.asarray
+    targets = _random_walks(inputs, plan, random) if design.random_walk else np.asarray
 
     steps = plan.epochs * math.ceil(len(rows) / _BATCH) if plan.epochs else _STEPS
     schedule = optax.warmup_cosine_decay_schedule(1e-4, _LEARNING_RATE, steps // 10, steps)
@@ -100,12 +100,12 @@ def fit_autoencoder(bare: Model, inputs: Inputs, plan: Plan) -> Model:
     network = _initial(design, rows.shape[1:], dims, random)
     state = jax.jit(optimiser.init)(network)
     for _, batch in zip(progress.track(range(steps), "Training"), _batches(len(rows), random), strict=False):
-        given = scaling(_distorted(rows[batch], random) if design.wander and rows.ndim == 4 else rows[batch])
+        given = scaling(_distorted(rows[batch], random) if design.random_walk and rows.ndim == 4 else rows[batch])
         if design.noise:
             given += design.noise * _INPUT_DEVIATION * random.standard_normal(given.shape, np.float32)
         network, state = jax.block_until_ready(step(network, state, given, scaling(rows[targets(batch)])))
     settings: dict[str, Scalar] = {"kind": kind, "widths": "x".join(map(str, plan.widths or ())) or None}
-    return replace(_frozen(jax.tree.map(np.array, network), design, scaling, bare), settings=settings)
+    return replace(_as_model(jax.tree.map(np.array, network), design, scaling, bare), settings=settings)
 
 
 def _codes(network: _Network, design: _Design, values: Any) -> Any:
@@ -163,7 +163,7 @@ def _batches(count: int, random: np.random.Generator) -> Iterator[Integers]:
         yield from np.resize(random.permutation(count), (math.ceil(count / _BATCH), min(count, _BATCH)))
 
 
-def _wanderer(inputs: Inputs, plan: Plan, random: np.random.Generator) -> Callable[[Integers], Integers]:
+def _random_walks(inputs: Inputs, plan: Plan, random: np.random.Generator) -> Callable[[Integers], Integers]:
     """From rows to where random walks from them end, in the neighbour graph of their principal components."""
     few = replace(plan, method="pca", kind=None, epochs=None, dims=0.9)
     pixels = unreduced(inputs)
@@ -187,7 +187,7 @@ def _distorted(pixels: Pixels, random: np.random.Generator) -> Pixels:
     return warp(pixels, matrices, np.tile(np.array([0, 1, 0], np.float32), (count, channels, 1)), height, width)
 
 
-def _frozen(network: _Network, design: _Design, scaling: _Scaling, bare: Model) -> Model:
+def _as_model(network: _Network, design: _Design, scaling: _Scaling, bare: Model) -> Model:
     """The network as stages, with the scaling folded into its first and last layers."""
     mean, gain = (values.ravel().astype(np.float64) for values in scaling)
     first, *later = *network.convolutions, *network.encoder

@@ -52,8 +52,8 @@ class Graph:
         return (outward + outward.T).tocsr()
 
     @cached_property
-    def pieces(self) -> Integers:
-        """Each point's connected piece."""
+    def components(self) -> Integers:
+        """Each point's connected component."""
         return scipy.sparse.csgraph.connected_components(self.links, directed=False)[1]
 
     @cached_property

@@ -79,9 +79,9 @@ def sampled_features(model: Model[Encoder], inputs: Inputs, plan: Plan, values: 
 
 def sample(inputs: Inputs, count: int, seed: int) -> Any:
     """At most `count` rows, in their order and of the same kind."""
-    return (
-        inputs if count >= len(inputs) else taken(inputs, np.random.default_rng(seed).permutation(len(inputs)) < count)
-    )
+    if count >= len(inputs):
+        return inputs
+    return taken(inputs, np.random.default_rng(seed).permutation(len(inputs)) < count)
 
 
 def source(model: Model, inputs: Inputs, labels: Integers) -> Source:

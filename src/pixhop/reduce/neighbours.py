@@ -29,27 +29,27 @@ def nearest(points: Array, queries: Array, count: int) -> tuple[Integers, Floats
 
 
 class _Search:
-    """Some queries, and the nearest points that each has met so far."""
+    """Some queries, and the nearest points that each has been compared with so far."""
 
     def __init__(self, points: Floats, queries: Floats, count: int) -> None:
         self.points, self.queries = points, queries
         self.squares = np.full((len(queries), count), np.inf, np.float32)
         self.rows = np.full((len(queries), count), -1, np.intp)
 
-    def meet(self, askers: Integers, members: Integers, origin: Floats | float = 0) -> None:
+    def compare(self, query_rows: Integers, members: Integers, origin: Floats | float = 0) -> None:
         """Distances come from products, which keep their digits only when taken from an `origin` nearby."""
-        queries = self.queries[askers] - origin
+        queries = self.queries[query_rows] - origin
         norms = np.einsum("ij,ij->i", queries, queries)
         for span in threads.spans(len(members), _BLOCK_POINTS):
             block = self.points[members[span]] - origin
             block_norms = np.einsum("ij,ij->i", block, block)
-            keep_nearest(queries @ block.T, norms, block_norms, askers, members[span], self.squares, self.rows)
+            keep_nearest(queries @ block.T, norms, block_norms, query_rows, members[span], self.squares, self.rows)
 
 
 def _exact(points: Floats, queries: Floats, count: int) -> tuple[Floats, Integers]:
     def search(span: slice) -> _Search:
         found = _Search(points, queries[span], count)
-        found.meet(np.arange(len(found.queries)), np.arange(len(points)))
+        found.compare(np.arange(len(found.queries)), np.arange(len(points)))
         return found
 
     return _in_tasks(search, len(queries), _TASK_ROWS // 4)
@@ -65,7 +65,7 @@ def _approximate(points: Floats, queries: Floats, count: int) -> tuple[Floats, I
         found, own = _Search(points, queries[order[span]], count), probes[order[span]]
         for cell, visits in enumerate(_members(own.ravel(), len(centres))):
             if len(visits):
-                found.meet(visits // own.shape[1], members[cell], centres[cell])
+                found.compare(visits // own.shape[1], members[cell], centres[cell])
         return found
 
     squares, rows = _in_tasks(search, len(queries), _TASK_ROWS)

@@ -25,7 +25,7 @@ _HOP_SAMPLE_VALUES = 1 << 23
 _HOP_WHITENING = 0.3  # so that the first few components do not decide every distance
 _PRETRAINED_SIDE = 224
 _PRETRAINED_WHITENING = 0.4  # with less, the clusters of some sets flip with the seed
-_CELLS = {"blocks.3.0.wide": 1, "blocks.4.0": 1}
+_CELLS = {"blocks.3.0.wide": 1, "blocks.4.0": 1}  # the layers that give features, each averaged over the whole picture
 
 _LINEAR = {"pca": linear.pca, "random": linear.random_projection, "variance": linear.most_varying}
 
@@ -82,16 +82,16 @@ def _with_head(
         table = sampled_features(model, inputs, plan, _HOP_SAMPLE_VALUES)
         encoder = _balanced_pca(table, plan) if plan.pretrained else linear.pca(table, plan, _HOP_WHITENING)[0]
         return replace(model, head=Encoder(affines=(encoder,))), table
-    encoder, decoder = _LINEAR[plan.method](table := sampled_features(model, inputs, plan), plan)
+    table = sampled_features(model, inputs, plan)
+    encoder, decoder = _LINEAR[plan.method](table, plan)
     return replace(model, head=Encoder(affines=(encoder,), decoder=() if model.stages else (decoder,))), table
 
 
 def _pretrained(pictures: Pictures, plan: Plan) -> Model[Encoder]:
     """The model whose codes are a pretrained network's features."""
     network = mobilenet.load(plan.pretrained)
-    preparation = pictures.preparation(
-        *(plan.size or enlarged_sizes(pictures.shape[0], pictures.shape[1], (_PRETRAINED_SIDE,))[0])
-    )
+    size = plan.size or enlarged_sizes(pictures.shape[0], pictures.shape[1], (_PRETRAINED_SIDE,))[0]
+    preparation = pictures.preparation(*size)
     preparation.check()
     stages = pretrained_stages(network, sample(pictures, SAMPLE_PICTURES, plan.seed).prepared(preparation), _CELLS)
     settings: dict[str, Scalar] = {"pretrained": True, "weights": network.origin}
