@@ -127,6 +127,7 @@ class PixHopEstimator(BaseEstimator):
             check_is_fitted(self)
         preparation = self.model_.preparation
         assert preparation
+        # One frame that has the working size already, as in a camera's loop, goes straight to the model.
         if type(X) is np.ndarray and X.dtype == np.uint8 and preparation.white == 255:
             pixels = X[..., None] if X.ndim == 3 else X
             if pixels.shape[:1] == (1,) and preparation.leaves_alone(pixels.shape[1:]):

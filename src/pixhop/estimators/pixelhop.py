@@ -116,7 +116,7 @@ class PixelHop(PictureTransformer):
         for hop, paths in zip(self.model_.stages[-len(self.paths_) :], self.paths_, strict=True):
             assert isinstance(hop, Hop)
             places = [f"@{row},{column}" for row, column in np.ndindex(hop.cells or (0, 0))]
-            names += [path + place * (len(places) > 1) for place in places for path in paths]
+            names += [path + place if len(places) > 1 else path for place in places for path in paths]
         return np.array(names, object)
 
     def _plan(self) -> ChannelwisePlan:

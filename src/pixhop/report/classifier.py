@@ -16,7 +16,7 @@ from pixhop.model.stages.hop import Hop
 from pixhop.model.stages.integer_hop import IntegerHop
 from pixhop.report import baseline, classifier_charts
 from pixhop.report.evaluation import Evaluation
-from pixhop.report.explain import heat_map, overlay
+from pixhop.report.explain import explained
 from pixhop.report.history import replayed
 from pixhop.report.page import write_page
 from pixhop.report.photographs import photograph
@@ -82,9 +82,9 @@ def write_report(path: str | os.PathLike[str], findings: Findings) -> None:
         matrix=[_cells(row) for row in evaluation.confusion],
         overview=classifier_charts.confusion(evaluation) if many_classes else None,
         pairs=_commonest_pairs(evaluation),
-        mistakes=_examples(findings.score, wrong[:_MISTAKES], explained=True),
-        every_mistake=_examples(findings.score, wrong, explained=False),
-        successes=_examples(findings.score, best_of_each_class[:_SUCCESSES], explained=True),
+        mistakes=_examples(findings.score, wrong[:_MISTAKES], with_map=True),
+        every_mistake=_examples(findings.score, wrong, with_map=False),
+        successes=_examples(findings.score, best_of_each_class[:_SUCCESSES], with_map=True),
         thresholds=thresholds(evaluation.confidences, evaluation.right),
         coverage=classifier_charts.coverage(evaluation),
         footprint=footprint(model),
@@ -107,29 +107,28 @@ def _commonest_pairs(evaluation: Evaluation) -> list[tuple[Scalar, Scalar, int]]
     return sorted(pairs, key=lambda pair: -pair[2])[:_PAIRS]
 
 
-def _examples(score: Score, rows: Integers, explained: bool) -> list[Example]:
+def _examples(score: Score, rows: Integers, with_map: bool) -> list[Example]:
     """Rows of the pooled evaluation. The model that gave an answer is the one that explains it."""
     starts = np.cumsum([0, *(len(fold.scored) for fold in score.folds)])
     folds = np.searchsorted(starts, rows, side="right") - 1
-    side = _PHOTOGRAPH_SIDE if explained else _LISTED_SIDE
+    side = _PHOTOGRAPH_SIDE if with_map else _LISTED_SIDE
     return [
-        _example(score.folds[fold], row - starts[fold], side if at < _LISTED_PHOTOGRAPHS else None, explained)
+        _example(score.folds[fold], row - starts[fold], side if at < _LISTED_PHOTOGRAPHS else None, with_map)
         for at, (row, fold) in enumerate(zip(rows, folds, strict=True))
     ]
 
 
-def _example(fold: Fold, row: int, side: int | None, explained: bool) -> Example:
+def _example(fold: Fold, row: int, side: int | None, with_map: bool) -> Example:
     model, scored, evaluation = fold
     assert model.preparation
     one = scored.inputs.take([row])
-    labels = (evaluation.classes[each[row]] for each in (evaluation.truth, evaluation.answers, evaluation.runners_up))
-    truth, answer, runner_up = labels
+    columns = evaluation.truth, evaluation.answers, evaluation.runners_up
+    truth, answer, runner_up = (evaluation.classes[column[row]] for column in columns)
     example = Example(one.names[0], truth, answer, runner_up, float(evaluation.confidences[row]))
     if side:
         example = example._replace(photograph=photograph(one, model.preparation, side))
-    if explained:
-        picture = one.prepared(model.preparation)[0]
-        example = example._replace(explained=overlay(picture, heat_map(model, picture)))
+    if with_map:
+        example = example._replace(explained=explained(model, one.prepared(model.preparation)[0]))
     return example
 
 

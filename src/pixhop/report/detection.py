@@ -109,10 +109,8 @@ class Detection:
         areas = {"AUROC": self.auroc, "pixel AUROC": self.pixel_auroc}
         found = ", ".join(f"{name} {value:.3f}" for name, value in areas.items() if value is not None)
         scored = counted(len(self.truth), f"{self.part} picture")
-        return [
-            f"On {scored}, above the threshold of {self.model.head.threshold}: {', '.join(rates)}",
-            *[found] * bool(found),
-        ]
+        headline = f"On {scored}, above the threshold of {self.model.head.threshold}: {', '.join(rates)}"
+        return [headline, found] if found else [headline]
 
     def _flagged(self, name: Label, rows: Array) -> Flagged:
         above = self.scores[rows] > self.model.head.threshold

@@ -48,13 +48,18 @@ def overlay(picture: Pixels, heat: Array, full: float | None = None) -> Pixels:
     return (grey * (1 - strength) + np.where(heat[..., None] > 0, _FOR, _AGAINST) * strength).astype(np.uint8)
 
 
+def explained(model: Model, picture: Pixels) -> Pixels:
+    """One prepared picture under its heat map."""
+    return overlay(picture, heat_map(model, picture))
+
+
 def write_explanation(path: Path, model: Model, picture: Pixels) -> None:
     """A PNG of the picture as the model sees it, beside its heat map."""
-    write_pair(path, picture, overlay(picture, heat_map(model, picture)))
+    write_pair(path, picture, explained(model, picture))
 
 
-def write_pair(path: Path, picture: Pixels, explained: Pixels) -> None:
-    pair = Image.fromarray(np.hstack([np.broadcast_to(picture, explained.shape), explained]))
+def write_pair(path: Path, picture: Pixels, tinted: Pixels) -> None:
+    pair = Image.fromarray(np.hstack([np.broadcast_to(picture, tinted.shape), tinted]))
     zoom = max(1, _SHOWN_SIDE // max(picture.shape[:2]))
     with replacing(path) as file:
         pair.resize((pair.width * zoom, pair.height * zoom), Image.Resampling.NEAREST).save(file, "png")

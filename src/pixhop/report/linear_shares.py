@@ -32,7 +32,7 @@ def linear_shares(model: Model, picture: Pixels, blank: Pixels, answer: int, run
     head, pair = model.head, np.stack([picture, blank])
     weights = head.gradients(model.features(pair)) * head.scale if isinstance(head, Linear) else _linear_weights(model)
     assert weights is not None
-    return _handed_back(model.stages, pair, weights[:, answer] - weights[:, runner_up])
+    return _propagated_back(model.stages, pair, weights[:, answer] - weights[:, runner_up])
 
 
 def _linear_weights(model: Model) -> Array | None:
@@ -49,7 +49,7 @@ def _linear_weights(model: Model) -> Array | None:
     return weights
 
 
-def _handed_back(hops: Sequence[Any], pair: Pixels, gradients: Array) -> Array:
+def _propagated_back(hops: Sequence[Any], pair: Pixels, gradients: Array) -> Array:
     """Give each position of each hop's maps its share, and hand the shares back through the hops to the pixels."""
     maps = extraction.maps(hops, pair)
     hop_gradients = np.split(gradients, np.cumsum(extraction.feature_counts(hops, pair.shape[1:]))[:-1])

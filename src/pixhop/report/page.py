@@ -28,11 +28,7 @@ GREEN, ORANGE, BLUE, GREY = "#13795b", "#c8551b", "#2b62b8", "#66707a"
 
 
 def write_page(path: str | os.PathLike[str], template: str, *, title: str, **values: Any) -> None:
-    write_text(path, render(template, title=title, **values))
-
-
-def render(template: str, *, title: str, **values: Any) -> str:
-    return _environment().get_template(template).render(title=title, version=__version__, **values)
+    write_text(path, _environment().get_template(template).render(title=title, version=__version__, **values))
 
 
 def chart(x_label: str = "", y_label: str = "", size: tuple[float, float] = (4.6, 3.1)) -> "Axes":

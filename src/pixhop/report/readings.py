@@ -81,9 +81,11 @@ class Readings:
     def lines(self) -> list[str]:
         mean, (median, most, worst) = self.errors.mean(), np.quantile(self.errors, [0.5, 0.95, 1])
         interval = " (95% interval {:.3g} to {:.3g})".format(*self.interval) if self.interval else ""
-        return [
+        lines = [
             f"Mean absolute error {mean:.3g} on {counted(len(self.errors), f'{self.part} picture')}{interval}",
             f"That is {self.share}; the best constant answer is off by {self.constant_error:.3g}",
             f"Half of the errors are within {median:.3g}, 95% are within {most:.3g}, and the largest is {worst:.3g}",
-            *[f"Unknown {percent(self.unknown.mean(), 2)}; the errors count those too"] * bool(self.unknown.any()),
         ]
+        if self.unknown.any():
+            lines.append(f"Unknown {percent(self.unknown.mean(), 2)}; the errors count those too")
+        return lines

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from pixhop.arrays import Pixels
 from pixhop.data.dataset import Problem
 from pixhop.export.footprint import footprint
-from pixhop.report.explain import heat_map, overlay
+from pixhop.report.explain import explained
 from pixhop.report.page import GREY, chart, write_page
 from pixhop.report.photographs import photograph
 from pixhop.report.readings import Readings
@@ -49,7 +49,7 @@ def _example(readings: Readings, row: int) -> Example:
     whole = photograph(one, model.preparation, _PHOTOGRAPH_SIDE)
     picture, numbers = one.prepared(model.preparation)[0], (readings.values, readings.answers, readings.errors)
     value, answer, error = (float(each[row]) for each in numbers)
-    return Example(one.names[0], value, answer, error, whole, overlay(picture, heat_map(model, picture)))
+    return Example(one.names[0], value, answer, error, whole, explained(model, picture))
 
 
 def _scatter(readings: Readings) -> Any:

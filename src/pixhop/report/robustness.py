@@ -1,7 +1,7 @@
 """How a classifier does when the light or the camera changes a little."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,7 +17,8 @@ from pixhop.report.wording import percent
 from pixhop.sources.sampling import stratified
 
 _PICTURES = 250
-_CLIFF, _FEWEST_LOST = 0.15, 5  # the fall in accuracy, and in pictures, which a small sample would show by chance
+_STEEP_FALL = 0.15  # in accuracy
+_FEWEST_LOST = 5  # pictures; a small sample loses fewer by chance
 
 
 class Condition(NamedTuple):
@@ -38,36 +39,38 @@ class Robustness:
         assert scored.labels is not None and model.preparation
         sample = scored.take(stratified(scored.labels, min(_PICTURES, slice_rows(model.preparation)), 0, least_share=0))
         pixels, conditions = np.concatenate(list(in_slices(np.asarray, model, sample.inputs, cluster))), []
-        changes: dict[str, Any] = {
-            "no change": np.asarray,
-            "exposure × 0.6": partial(_changed, gains=0.6),
-            "exposure × 1.3": partial(_changed, gains=1.3),
-            "a warm cast": model.preparation.channels == 3 and partial(_changed, gains=np.array([1.15, 1, 0.85])),
-            "blur": _blurred,
-            "a shift of 6%": partial(_changed, shift=0.06),
-            "a turn of 10°": partial(_changed, degrees=10),
-        }
-        for name in filter(changes.get, changes):
-            records = decisions(model, changes[name](pixels))
+        for name, changed in _variants(pixels):
+            records = decisions(model, changed)
             right, unknown = records["guess"] == sample.labels, records["unknown"]
             conditions.append(Condition(name, *(float(each.mean()) for each in (right, unknown, ~right & ~unknown))))
         return cls(len(sample), conditions)
 
     @property
-    def cliffs(self) -> list[Condition]:
-        least = self.conditions[0].accuracy - max(_CLIFF, (_FEWEST_LOST - 0.5) / self.pictures)
+    def steep_falls(self) -> list[Condition]:
+        least = self.conditions[0].accuracy - max(_STEEP_FALL, (_FEWEST_LOST - 0.5) / self.pictures)
         return [each for each in self.conditions if each.accuracy < least]
 
     def summary(self) -> list[dict[str, Any]]:
         return [each._asdict() for each in self.conditions]
 
     def lines(self) -> list[str]:
-        falls = ", ".join(f"to {percent(each.accuracy, 0)} under {each.name}" for each in self.cliffs)
+        falls = ", ".join(f"to {percent(each.accuracy, 0)} under {each.name}" for each in self.steep_falls)
         advice = "if that can happen, add such pictures or see --vary"
         return [f"Accuracy falls from {percent(self.conditions[0].accuracy, 0)} {falls}: {advice}"] if falls else []
 
 
-def _changed(pixels: Pixels, gains: Array | float = 1, shift: float = 0, degrees: float = 0) -> Pixels:
+def _variants(pixels: Pixels) -> Iterator[tuple[str, Pixels]]:
+    yield "no change", pixels
+    yield "exposure × 0.6", _warped(pixels, gains=0.6)
+    yield "exposure × 1.3", _warped(pixels, gains=1.3)
+    if pixels.shape[3] == 3:
+        yield "a warm cast", _warped(pixels, gains=np.array([1.15, 1, 0.85]))
+    yield "blur", _blurred(pixels)
+    yield "a shift of 6%", _warped(pixels, shift=0.06)
+    yield "a turn of 10°", _warped(pixels, degrees=10)
+
+
+def _warped(pixels: Pixels, gains: Array | float = 1, shift: float = 0, degrees: float = 0) -> Pixels:
     count, height, width, channels = pixels.shape
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     matrix = np.array([[cos, -sin, round(shift * height)], [sin, cos, round(shift * width)]], np.float32)
