@@ -27,7 +27,7 @@ from pixhop.sources.source import Batch
 from pixhop.sources.statistics import Moments
 
 _WINDOWS = 4000  # enough for Saab
-_TASK = 24  # pictures, which take about as long as moving the filters; the kernels need a multiple of four
+_TASK = 48  # pictures: the rest of 64 and moving the filters take about as long. The kernels need a multiple of four.
 _START_NOISE = 0.3  # beside a window of the data, so that filters drawn from equal windows still differ
 _WARM_UP = 0.05  # the share of the steps over which the step size rises, before it falls evenly to zero
 _ROOT_FLOOR = np.float32(0.1)  # keeps a filter that hardly fires from taking all the square root's gradient
