@@ -80,6 +80,17 @@ def together(*tasks: Callable[[], Any]) -> list[Any]:
     return list(each(lambda task: task(), tasks))
 
 
+def once(task: Callable[[], Result]) -> Callable[[], Result]:
+    """The first thread to call the result runs the task, and any other waits for it."""
+    lock, remembered = threading.Lock(), cache(task)
+
+    def run() -> Result:
+        with lock:
+            return remembered()
+
+    return run
+
+
 def spans(length: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]
 

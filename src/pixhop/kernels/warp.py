@@ -5,6 +5,8 @@ import numpy as np
 from pixhop.arrays import Array, Floats, Pixels
 from pixhop.kernels.jit import inlined, kernel
 
+_BUFFER_BYTES = 1 << 18  # stays in the cache
+
 
 def warp(pixels: Pixels, matrices: Floats, tones: Floats, rows: int, columns: int) -> Pixels:
     """Rows x columns pictures, sampled bilinearly at matrix @ (y, x, 1), measured from the centres. Edges repeat.
@@ -12,12 +14,16 @@ def warp(pixels: Pixels, matrices: Floats, tones: Floats, rows: int, columns: in
     `tones` holds, for each picture and channel, the three coefficients of a parabola that its values go through.
     """
     count, height, width, channels = pixels.shape
-    # The neighbours beyond an edge have no weight, but are read.
-    source = np.concatenate([pixels.ravel(), np.zeros(width * channels + 8, np.uint8)])
-    words = np.ndarray(len(source) - 3, np.uint32, source, strides=1)  # one starts at each byte
     out = np.empty((count, rows, columns, channels), np.uint8)
     scratch = np.empty((5, columns), np.uint32), np.empty((2, columns), np.float32)
-    _warp(words, height, width, matrices, tones, *scratch, out)
+    # Pictures pass through a buffer, as the neighbours beyond an edge have no weight but are read.
+    step = _BUFFER_BYTES // (height * width * channels) + 1
+    source = np.zeros((step * height + 1) * width * channels + 8, np.uint8)
+    words = np.ndarray(len(source) - 3, np.uint32, source, strides=1)  # one starts at each byte
+    for start in range(0, count, step):
+        some = slice(start, start + step)
+        source[: pixels[some].size] = pixels[some].ravel()
+        _warp(words, height, width, matrices[some], tones[some], *scratch, out[some])
     return out
 
 

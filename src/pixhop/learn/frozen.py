@@ -46,13 +46,13 @@ def features_of(stages: tuple[Stage, ...], pictures: Batch) -> Array:
 
 
 def _maps(shape: Shape, batch: Batch) -> Array:
-    return np.ascontiguousarray(batch.x.reshape(len(batch.x), -1)[:, : prod(shape)]).reshape(-1, *shape)
+    return batch.x.reshape(len(batch.x), -1)[:, : prod(shape)].reshape(-1, *shape)
 
 
 def _through(stages: tuple[Stage, ...], shape: Shape, with_maps: bool, batch: Batch) -> Array:
     parts = []
     for chunk in map(batch.take, extraction.chunks(len(batch.x), shape)):
-        maps, count = extraction.maps(stages, _maps(shape, chunk)), len(chunk.x)
+        maps, count = extraction.maps(stages, np.ascontiguousarray(_maps(shape, chunk))), len(chunk.x)
         features = [chunk.x.reshape(count, -1)[:, prod(shape) :], *extraction.columns(stages, maps)]
         parts.append(np.hstack([maps[-1].reshape(count, -1), *features] if with_maps else features))
     return np.concatenate(parts)

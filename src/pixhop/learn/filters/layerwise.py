@@ -1,6 +1,7 @@
 """Greedy layer-wise learning: each hop is trained alone and frozen, and a 1x1 projection narrows it for the next."""
 
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from pixhop.sources.sampling import drawn, stratified
 from pixhop.sources.source import Source
 
 _SAMPLE_POSITIONS = 256 * 32 * 32  # that whitening and a projection are fitted on
+_KEPT_BYTES = 200 << 20  # of the first hop's inputs; more are distorted anew on each pass, to spare memory
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +27,8 @@ class LayerwisePlan:
 
     def fit(self, pictures: Source, classes: int, seed: int) -> tuple[tuple[Stage, ...], Source]:
         frozen, random, labels = Frozen.of(pictures).then(*self.first), np.random.default_rng(seed), pictures.labels
+        if len(labels) * prod(frozen.shape) <= _KEPT_BYTES:
+            frozen = frozen.kept("Preparing pictures")
         few = stratified(labels, int(np.clip(_SAMPLE_POSITIONS // (frozen.shape[0] * frozen.shape[1]), 64, 256)), seed)
         for depth, layer in enumerate(self.layers, 1):
             sample = frozen.maps.where(few).whole().x

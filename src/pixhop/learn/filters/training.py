@@ -4,7 +4,7 @@ Its filters are unit vectors among the whitened Saab coefficients of its windows
 They are kept in floats, and rounded to int8 anew for each step's forward and backward pass.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from operator import iadd
@@ -85,25 +85,27 @@ class TrainableHop:
     def train(self, minibatches: Iterable[Batch], classes: int, targets: Floats | None = None) -> Floats:
         """Returns how the auxiliary head's scores depend on each channel, as (classes x cells) x channels."""
         layer, muon, cells, head = self.layer, Muon(self._filters), self._cells(), None
-        rounded, previous = self._rounded(cells), None
+        rounded, gradients, head_step = self._rounded(cells), (), lambda: None
 
-        def moved(sums: Floats | None, rate: float) -> _Rounded:
-            if sums is not None:
-                direction = muon.direction(self._of_filters(sums))
+        def moved(gradients: Sequence[Floats], rate: float) -> _Rounded:
+            if gradients:
+                direction = muon.direction(self._of_filters(reduce(iadd, gradients)))
                 self._filters = _unit(self._filters - np.float32(rate) * _unit(direction))
             return self._rounded(cells)
 
+        # So that no thread waits, the head takes its last step during this forward pass, and the filters a step late.
         for step, batch in enumerate(minibatches):
             head = head or AuxiliaryHead(self._forward(rounded, batch.x)[0], classes, targets)
             schedule = min(1.0, (step + 1) / (_WARM_UP * layer.steps + 1)) * (1 - step / layer.steps)
-            # The filters follow the last step's gradient while this one's is found, or all threads would wait for them.
-            parts = (
-                partial(self._gradient, rounded, head, batch.take(span)) for span in threads.spans(layer.batch, _TASK)
+            parts = map(batch.take, threads.spans(layer.batch, _TASK))
+            _, rounded, *results = threads.together(
+                head_step,
+                partial(moved, gradients, layer.rate * schedule),
+                *[partial(self._gradient, rounded, head, head_step, part) for part in parts],
             )
-            rounded, *results = threads.together(partial(moved, previous, layer.rate * schedule), *parts)
-            sums, tables, errors = zip(*results, strict=True)
-            head.step(np.concatenate(tables), np.concatenate(errors), layer.head_rate * schedule)
-            previous = reduce(iadd, sums)
+            gradients, tables, errors = zip(*results, strict=True)
+            rate = layer.head_rate * schedule
+            head_step = threads.once(partial(head.step, np.concatenate(tables), np.concatenate(errors), rate))
         assert head
         return self._unfolded(head.sensitivities()).reshape(-1, layer.filters)
 
@@ -161,9 +163,12 @@ class TrainableHop:
         )
         return np.sqrt((means if self._mirrored_taps is None else mirror.folded(means) / 2) + _ROOT_FLOOR), maps, masks
 
-    def _gradient(self, rounded: _Rounded, head: AuxiliaryHead, batch: Batch) -> tuple[Floats, Floats, Floats]:
+    def _gradient(
+        self, rounded: _Rounded, head: AuxiliaryHead, head_step: Callable[[], None], batch: Batch
+    ) -> tuple[Floats, Floats, Floats]:
         """For a part of a minibatch: the gradient of the convolution, the features, and the head's errors."""
         layer, (roots, maps, masks) = self.layer, self._forward(rounded, batch.x)
+        head_step()
         errors = head.errors(roots, batch.y)
         upstream = np.zeros((len(maps), len(rounded.corners), len(rounded.bias)), np.float32)
         upstream[..., : layer.filters] = self._unfolded(head.backward(errors) / roots).reshape(

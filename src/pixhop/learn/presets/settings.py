@@ -54,7 +54,8 @@ class Preset:
     side: int = 64  # of the working size, at the most; it costs little, as the first hop then takes a stride
     effort: float = 1  # times the default's samples; few pictures get only its square root
     many_effort: float = 1  # a further factor, for many pictures alone
-    passes: int = 20  # over each of very few pictures, at an effort of one
+    passes: int = 40  # over each of very few pictures, at an effort of one
+    few_samples: int = 48_000  # the most that those passes add up to; twice as many gain little
     rows: int = 15_000  # distorted copies fill the training set up to this
     copies: int = 15  # but no picture gets more than these
     probe_pictures: int = PROBE_PICTURES
@@ -63,7 +64,7 @@ class Preset:
 
 _COARSE, _FINE = (4, 3, 2), (8, 5, 2)  # only many pictures can teach a head where things are
 _DEFAULT = Preset(
-    few=Architecture(filters=(96, 128, 256), projected=(24, 48), cells=(1, 2, 2), head_cells=_COARSE),
+    few=Architecture(filters=(64, 128, 192), projected=(24, 48), cells=(1, 2, 2), head_cells=_COARSE),
     many=Architecture(filters=(64, 128, 256), projected=(16, 32), cells=(0, 3, 2), head_cells=_FINE, padded=False),
 )
 
@@ -73,6 +74,8 @@ PRESETS = {
         few=Architecture(filters=(48, 64, 160), projected=(16, 16), cells=(1, 2, 2), head_cells=_COARSE, padded=False),
         many=Architecture(filters=(32, 64, 128), projected=(16, 16), cells=(0, 3, 2), head_cells=_FINE, padded=False),
         effort=0.27,
+        passes=20,
+        few_samples=20_000,
         rows=5000,
         copies=3,
         probe_pictures=600,
@@ -103,7 +106,9 @@ PRESETS = {
 # A larger first window tells an edge's direction and place more exactly, and a value goes on gaining from more steps
 # where a class is long since right.
 _EXACT = Architecture(filters=(64, 128, 384), projected=(16, 32), cells=(0, 1, 2), head_cells=_COARSE, overlap=2)
-REGRESSION_PRESETS = PRESETS | {"default": replace(_DEFAULT, few=_EXACT, many=_EXACT, passes=50, copies=23)}
+REGRESSION_PRESETS = PRESETS | {
+    "default": replace(_DEFAULT, few=_EXACT, many=_EXACT, passes=50, few_samples=24_000, copies=23)
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,7 +149,7 @@ def tiny_instructions(flash: float) -> float:
 def samples(count: int, error: float, preset: Preset) -> float:
     """That the last hop trains on. Large sets that are harder, by the probe's error, go on gaining for longer."""
     if count < FEW:
-        return preset.effort**0.5 * min(preset.passes * count, 24_000)
+        return preset.effort**0.5 * min(preset.passes * count, preset.few_samples)
     return preset.effort * preset.many_effort * max(180_000 * min(error, 0.45), 40_000)
 
 
