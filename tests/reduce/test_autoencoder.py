@@ -42,7 +42,7 @@ def test_the_frozen_model_computes_what_the_network_does(kind, shape):
     rows = prepared(bare, inputs)
     scaling = autoencoder._scaling(rows, bool(design.convolutions))
     network = jax.tree.map(lambda array: array + np.float32(0.02), autoencoder._initial(design, shape, 3, random))
-    model = autoencoder._frozen(network, design, scaling, bare)
+    model = autoencoder._as_model(network, design, scaling, bare)
 
     codes = np.asarray(jax.jit(autoencoder._codes, static_argnums=1)(network, design, scaling(rows)))
     rebuilt = (
