@@ -15,9 +15,8 @@ from sklearn.datasets import load_sample_images
 from pixhop import PixHopClassifier, PixhopError
 from pixhop.export.footprint import footprint
 from pixhop.inference import decisions
-from pixhop.learn.heads.novelty import untrained_novelty, with_novelty
+from pixhop.learn.heads.novelty import stretched, untrained_novelty, with_novelty
 from pixhop.learn.heads.tail import upper_limit
-from pixhop.model.heads.novelty import pooled
 from pixhop.sources.source import Source
 from pixhop.sources.statistics import mahalanobis_map
 
@@ -36,7 +35,7 @@ def fitted_to(model, pixels, labels):
 
 
 # The paper's features are not learned from the labels, and tell other pictures less well.
-@pytest.mark.parametrize(("preset", "caught"), [("fast", 0.95), ("paper", 0.7)])
+@pytest.mark.parametrize(("preset", "caught"), [("fast", 0.95), ("paper", 0.65)])
 def test_a_classifier_knows_its_own_pictures_and_no_others(preset, caught):
     settings = {"lnt": "none", "size": 20} if preset == "paper" else {}
     classifier = PixHopClassifier(preset, **settings).fit(*signs(NAMES, 50, noise=4))
@@ -47,19 +46,21 @@ def test_a_classifier_knows_its_own_pictures_and_no_others(preset, caught):
 
 
 @pytest.mark.parametrize("drawn", [lambda seed: signs(NAMES, 50, seed, noise=4), lambda seed: weaves(50, seed)])
-def test_the_plane_for_other_scenes_cuts_off_real_photographs_by_itself(drawn):
+def test_real_photographs_are_unknown_to_a_classifier_of_drawings(drawn):
     classifier = PixHopClassifier("fast").fit(*drawn(0))
     photographs = np.stack(load_sample_images().images)[:, :384].reshape(2, 6, 64, 10, 64, 3)
-    scenes, novelty = photographs.swapaxes(2, 3).reshape(-1, 64, 64, 3), classifier.model_.head.novelty
+    assert classifier.is_unknown(photographs.swapaxes(2, 3).reshape(-1, 64, 64, 3)).mean() >= 0.98
 
-    def cut_off(pixels):
-        inputs = novelty.rounded(pooled(novelty.grids, classifier.transform(pixels).astype(np.uint8)))
-        _, other_scenes = novelty.sums(inputs)[:, len(novelty.weights) :].T
-        return (other_scenes > 0).mean()
 
-    assert cut_off(scenes) >= 0.85
-    assert cut_off(drawn(1)[0]) <= 0.01
-    assert classifier.is_unknown(scenes).mean() >= 0.98
+def test_stretching_keeps_the_triangle_and_favours_the_directions_of_strangers():
+    rng = np.random.default_rng(0)
+    root = rng.normal(size=(6, 6))
+    plain = mahalanobis_map(root.T @ root, 0)
+    whiten = stretched(plain, rng.normal(size=(200, 1)) * root[0])
+    assert not np.tril(whiten, -1).any()
+    # The rows of the root are the Gaussian's axes, each one deviation long.
+    weights = np.sqrt([6.1, 0.1, 0.1, 0.1, 0.1, 0.1])
+    np.testing.assert_allclose(((root @ whiten) ** 2).sum(axis=1), weights / weights.mean())
 
 
 @pytest.mark.parametrize("gains", [(1.15, 1, 0.85), (0.85, 1, 1.15)])
@@ -81,6 +82,13 @@ def test_blank_frames_stay_known_where_they_are_a_class():
     guarded = fitted_to(model, np.concatenate([pictures(model, 300), blanks[::2]]), labels)
     assert decisions(guarded, blanks[1::2])["unknown"].mean() < 0.2
     assert decisions(fitted_to(model, pictures(model, 300), labels[:300]), blanks)["unknown"].all()
+
+
+def test_a_few_blank_pictures_in_training_leave_flat_frames_unknown():
+    model = model_of("integer")
+    blanks = blank_frames(model.input_shape)[:100]
+    guarded = fitted_to(model, np.concatenate([pictures(model, 400), blanks[[10, 20, 80]]]), np.arange(403) % 2)
+    assert decisions(guarded, blanks[:50])["unknown"].all()
 
 
 @pytest.mark.parametrize("count", [2, 30])

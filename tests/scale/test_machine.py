@@ -1,5 +1,6 @@
 """Limits on cores and memory, read from a mock of a container's /proc and /sys."""
 
+import time
 from types import SimpleNamespace
 
 import joblib
@@ -85,3 +86,10 @@ def test_a_wrong_count_in_the_environment_is_named(text, monkeypatch):
     monkeypatch.setenv("PIXHOP_THREADS", text)
     with pytest.raises(PixhopError, match="PIXHOP_THREADS"):
         threads.count()
+
+
+def test_a_task_that_threads_share_runs_once_and_all_wait_for_it():
+    runs = []
+    task = threads.once(lambda: (time.sleep(0.02), runs.append(1)))
+    with threads.limited(4):
+        assert threads.together(*[lambda: (task(), len(runs))[1]] * 6) == [1] * 6

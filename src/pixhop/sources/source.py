@@ -102,6 +102,11 @@ class Source:
     def ids(self) -> Integers:
         return np.concatenate([part.ids for part in self.parts])
 
+    @property
+    def original_rows(self) -> Integers:
+        """Each picture's first row, which is the picture itself and not a distorted copy."""
+        return np.unique(self.ids, return_index=True)[1]
+
     def map(self, function: Callable[[Batch], Array], labels: Relabelling | None = None) -> Self:
         """The same rows with `function(batch)` as their x, worked out anew on every pass. It treats each row alone."""
         parts = (part.mapped(function) for part in self.parts)
@@ -133,8 +138,8 @@ class Source:
         return replace(self, parts=tuple(map(_joined, groups)))
 
     def originals(self) -> Self:
-        """Each picture's first row, which leaves out its distorted copies."""
-        return self.where(np.isin(np.arange(len(self)), np.unique(self.ids, return_index=True)[1]))
+        """Without the distorted copies."""
+        return self.where(np.isin(np.arange(len(self)), self.original_rows))
 
     def kept(self, description: str = "Working") -> Self:
         """Make one pass and keep its results for the later ones."""

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from pixhop.arrays import Array, Floats, Integers
+from pixhop.export.filters import in_words
 from pixhop.export.graph import Graph
 from pixhop.export.pieces import Field, Piece, Table, instructions
 from pixhop.kernels.integer import LARGEST
@@ -20,7 +21,7 @@ def in_c(novelty: Novelty) -> Piece:
     """From work->features to work->distance, with a table of `novelty_limits`."""
     count, statements, at = len(novelty.weights), [], 0
     tables: dict[str, Table] = {
-        "novelty_weights": novelty.weights.T[np.tri(len(novelty.bias), count, dtype=bool)],
+        "novelty_weights": in_words(novelty.weights.T[np.tri(len(novelty.bias), count, dtype=bool)][None]),
         "novelty_bias": novelty.bias,
         "novelty_shifts": novelty.shifts,
     }
@@ -65,8 +66,8 @@ def in_onnx(graph: Graph, novelty: Novelty, features: str) -> str:
         inputs = graph("Floor", graph("Clip", scaled, 0.0, float(LARGEST)))
     sums = graph("Add", graph("MatMul", inputs, graph.cast(novelty.weights)), novelty.bias.astype(np.float32))
     count = len(novelty.weights)
-    shifted = graph("Mul", graph("Abs", graph("Slice", sums, [0], [count], [1])), np.float32(0.5) ** novelty.shifts)
-    deviations = graph("Min", graph("Floor", shifted), float(MAX_DEVIATION))
+    sizes = graph("Abs", graph("Slice", sums, [0], [count], [1]))
+    deviations = graph("Min", graph.shifted(sizes, novelty.shifts), float(MAX_DEVIATION))
     distance = graph("ReduceSum", graph("Mul", deviations, deviations), [1], keepdims=0)
     planes = (graph("Gather", sums, at, axis=1) for at in range(count, len(novelty.bias)))
     beyond = graph("Greater", reduce(partial(graph, "Max"), planes), 0.0)

@@ -22,16 +22,17 @@ void model_pool_cells(const uint8_t *features, int step, int cells, int channels
 #endif
 
 /* The rows of weights form a triangle, and each full row after it is a plane. No sum and no distance passes 2^24. */
-int32_t model_distance(const int8_t *weights, const int32_t *bias, const uint8_t *shifts, const uint8_t *in, int inputs,
-                       int planes)
+int32_t model_distance(const int32_t *weights, const int32_t *bias, const uint8_t *shifts, const uint8_t *in,
+                       int inputs, int planes)
 {
     int32_t distance = 0;
-    for (int row = 0; row < inputs + planes; row++) {
+    for (int row = 0, at = 0; row < inputs + planes; row++) {
         int32_t sum = bias[row];
         const uint8_t *next = in, *const end = in + model_least(row + 1, inputs);
-        do
-            sum += *next++ * *weights++;
-        while (next < end);
+        do {
+            sum += *next++ * MODEL_WEIGHT(weights, at);
+            at++;
+        } while (next < end);
         if (row < inputs) {
             const int32_t deviation = model_clipped((sum < 0 ? -sum : sum) >> shifts[row], 255);
             distance += deviation * deviation;

@@ -179,8 +179,8 @@ int32_t model_peak(const int32_t *scores, int bins, int reach, int circular);
 /* Each makes `count` inputs for model_distance, from channels that are `step` apart. */
 void model_pool_cells(const uint8_t *features, int step, int cells, int channels, uint8_t *out, int count);
 void model_quantise(const float *features, int step, const float *gains, const float *offsets, uint8_t *out, int count);
-int32_t model_distance(const int8_t *weights, const int32_t *bias, const uint8_t *shifts, const uint8_t *in, int inputs,
-                       int planes);
+int32_t model_distance(const int32_t *weights, const int32_t *bias, const uint8_t *shifts, const uint8_t *in,
+                       int inputs, int planes);
 
 /* For a quotient below 4096. Dividing 64 bits would otherwise take a kilobyte of the compiler's library. */
 static inline uint32_t model_small_quotient(uint64_t dividend, uint64_t divisor)

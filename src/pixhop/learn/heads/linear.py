@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from pixhop.arrays import Array, Integers, Scalar
+from pixhop.arrays import Array, Scalar
 from pixhop.learn.heads.calibration import calibrated, inverse_temperature, laplace_doubt
 from pixhop.learn.heads.fitted import Fitted
 from pixhop.learn.heads.lda import Lda
@@ -25,18 +23,13 @@ class LinearPlan:
     def fit(self, train: Source, held: Source | None, classes: tuple[Scalar, ...], seed: int) -> Fitted[Linear]:
         affine, scores = self.method.fit(train, held, len(classes), seed)
         scored, sample = held or train.originals(), train.sample(_SAMPLE_ROWS, seed)
-        labels, originals = scored.labels, first_rows(scored.ids)
+        labels, originals = scored.labels, scored.original_rows
         doubt = min(self.known_error, laplace_doubt(len(originals) if held else 0))
         factor = inverse_temperature(scores, labels, affine.by_blas(sample.x), doubt, originals)
         head = linear_head(classes, centred_across_classes(affine), sample.x.mean(axis=0), factor)
         if not held:
             return Fitted(head)
         return Fitted(head, loss=float(calibrated(scores[originals], labels[originals])[1].mean()))
-
-
-def first_rows(ids: Integers) -> Integers:
-    """Each picture's first row, which is the picture itself and not a distorted copy."""
-    return np.unique(ids, return_index=True)[1]
 
 
 def centred_across_classes(scores: Affine) -> Affine:

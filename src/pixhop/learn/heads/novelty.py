@@ -10,12 +10,15 @@ from math import ceil, prod
 from typing import TypeVar
 
 import numpy as np
+import scipy.linalg
 
+from pixhop import threads
 from pixhop.arrays import Array, Floats, Integers, Pixels
 from pixhop.data.dataset import Split
 from pixhop.export.footprint import footprint
 from pixhop.kernels.integer import LARGEST
-from pixhop.learn.heads.planes import Plane, cast_planes, made_up_planes, sees_casts
+from pixhop.learn.heads.made_up import blank_frame, dead_leaves
+from pixhop.learn.heads.planes import Plane, cast_planes, made_up_inputs, sees_casts, separating
 from pixhop.learn.heads.tail import upper_limit
 from pixhop.learn.quantising import integer_hop
 from pixhop.model import extraction
@@ -26,7 +29,7 @@ from pixhop.model.model import Model
 from pixhop.model.stages.integer_hop import IntegerHop
 from pixhop.sources.sampling import class_weights, stratified
 from pixhop.sources.source import Source
-from pixhop.sources.statistics import Moments, damped, mahalanobis_map
+from pixhop.sources.statistics import Moments, damped, mahalanobis_map, principal_axes
 
 HeadType = TypeVar("HeadType", Classifier, Regressor)
 
@@ -38,11 +41,12 @@ _ROWS_AN_INPUT, _FEW_INPUTS = 5, 24  # with fewer rows, the Gaussian learns its 
 _FIXED_BYTES, _GRID_BYTES, _INPUT_BYTES, _FLOAT_INPUT_BYTES = 224, 28, 5, 14
 _SAMPLE_ROWS = 3000
 _COPIES = 1500  # further rows, mostly distorted copies, which widen the Gaussian by what a camera may change
-_ACCIDENTS = 0.004  # of a set's pictures may be nearly blank without a plane giving way to them
-_FALSE_ALARMS = 0.0016  # what the limit aims at. The estimate is rough, and 1% must hold on a few hundred pictures.
+_MISSED_BLANKS = 0.01  # of the made-up frames; those least like the rest are left to the Gaussian
+_FALSE_ALARMS = 0.002  # what the limit aims at. The estimate is rough, and 1% must hold on a few hundred pictures.
 _STEPS = 4  # that the integers have for a standard deviation
 _LEAST_VARIANCE = 0.3  # of an input in any direction, or rounding the weights to bytes would drown that direction
 _SHRINKAGE = 0.05  # of the mean variance, with as many inputs as pictures
+_UNSTRETCHED = 0.1  # of the scenes' mean variance, added in every direction, as not all that is strange is a scene
 _FLOAT_DEVIATION = 10  # of a feature in floats, once it is brought to 0..127
 _PRIOR_PICTURES = 10  # a class with so many has a spread halfway between its own and that of all
 
@@ -64,10 +68,11 @@ def with_novelty(
         gains: Array = _FLOAT_DEVIATION / (damped(rows.std(axis=0)) + 1e-12)
         novelty = replace(novelty, gains=gains, offsets=LARGEST / 2 - gains * rows.mean(axis=0))
     rows, known = map(novelty.rounded, (rows, known))
-    planes = made_up_planes(model, novelty, rows, known, seed)
+    blanks, scenes = threads.each(partial(made_up_inputs, model, novelty, seed=seed), (blank_frame, dead_leaves))
+    planes = [separating(rows, blanks)]
     planes += cast_planes(model, novelty, known, pictures, seed) if pictures and sees_casts(model) else []
-    novelty = _fitted(novelty, rows.astype(np.float32), planes, len(learned))
-    novelty = _sparing(novelty, known, own.labels)
+    novelty = _fitted(novelty, rows.astype(np.float32), scenes, planes, len(learned))
+    novelty = _sparing(novelty, known, own.labels, blanks)
     guesses = (
         np.zeros(len(own), int) if isinstance(model.head, Regressor) else own.through(model.head.decisions)["guess"]
     )
@@ -79,7 +84,7 @@ def untrained_novelty(model: Model[HeadType], most_inputs: int = _MOST_INPUTS) -
     """The largest that this model can afford, with weights of zero."""
     classes = 1 if isinstance(model.head, Regressor) else len(model.head.classes)
     whole, room = _whole_grids(model), _COST_SHARE / (1 - _COST_SHARE)
-    sizes, planes = np.arange(1, most_inputs + 1), 2 + 2 * sees_casts(model)
+    sizes, planes = np.arange(1, most_inputs + 1), 1 + 2 * sees_casts(model)
     weights = sizes * (sizes + 1) // 2 + sizes * planes
     fixed = _FIXED_BYTES + _GRID_BYTES * len(whole) + 4 * (classes + planes)
     flash = fixed + weights + sizes * (_INPUT_BYTES if model.integer else _FLOAT_INPUT_BYTES)
@@ -109,6 +114,20 @@ def enclosing_gaussian(rows: Floats, ridge: float) -> tuple[Array, Array]:
     weights = 1 + np.vecdot(whitened, whitened)
     covariance = np.atleast_2d(np.cov(rows.T, aweights=weights, ddof=0))
     return np.average(rows, axis=0, weights=weights), mahalanobis_map(covariance, ridge)
+
+
+def stretched(whiten: Array, strangers: Array) -> Array:
+    """A `mahalanobis_map` that counts a direction for more, the further these deviations from the mean reach along it.
+
+    Most directions only add chance to a distance. Each is weighted by the strangers' root mean square, a form of
+    outlier exposure (Hendrycks et al., 2019). Every stranger has the same say, so the nearest are not drowned.
+    """
+    directions = strangers @ whiten
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-12
+    variances, axes = principal_axes(directions.T @ directions / len(directions))
+    weights = np.sqrt(variances * len(axes) + _UNSTRETCHED)
+    mapped = whiten @ axes * np.sqrt(weights / weights.mean())
+    return scipy.linalg.rq(mapped, mode="r")  # triangular again, with the same distances
 
 
 def _whole_grids(model: Model) -> list[Grid]:
@@ -149,22 +168,23 @@ def _limits(distances: Array, guesses: Array, seen: Array, classes: int) -> Arra
     return np.minimum(limits, FURTHEST - 1).astype(np.int32)
 
 
-def _fitted(novelty: Novelty, table: Floats, planes: Sequence[Plane], pictures: int) -> Novelty:
+def _fitted(novelty: Novelty, table: Floats, scenes: Pixels, planes: Sequence[Plane], pictures: int) -> Novelty:
     mean, whiten = enclosing_gaussian(table, _LEAST_VARIANCE + _SHRINKAGE * table.var(axis=0).sum() / pictures)
+    whiten = stretched(whiten, scenes - mean)
     weights = np.column_stack([_STEPS * whiten, *(plane.normal for plane in planes)])
     # Only the rounding of a hop is wanted. A plane needs no shift, as only the sign of its sum counts.
     rounded = integer_hop(weights, np.r_[-_STEPS * mean @ whiten, [plane.offset for plane in planes]], mean)
     return replace(novelty, weights=rounded.weights, bias=rounded.bias, shifts=rounded.shifts[: len(mean)])
 
 
-def _sparing(novelty: Novelty, own: Pixels, labels: Integers) -> Novelty:
-    """With each plane moved until it spares the set's own pictures, for an empty belt may be a class.
+def _sparing(novelty: Novelty, own: Pixels, labels: Integers, blanks: Pixels) -> Novelty:
+    """With the first plane halfway from the made-up `blanks` to the set's nearest picture that is not among them.
 
-    Under one in a hundred that are all alike are taken for accidents of the camera, and are not spared.
+    Those that are among them are taken for accidents of the camera. If they pass one in a hundred, the plane spares
+    them, for an empty belt may be a class.
     """
-    weights, bias = class_weights(labels, labels.max() + 1)[labels], novelty.bias.copy()
-    for at in range(len(novelty.weights), len(bias)):
-        sums = novelty.sums(own)[:, at]
-        common = np.quantile(sums, 0.99, weights=weights, method="inverted_cdf")
-        bias[at] -= max(common, np.quantile(np.unique(sums), 1 - _ACCIDENTS, method="higher"), 0)
+    at, bias = len(novelty.weights), novelty.bias.copy()
+    sums, blank = novelty.sums(own)[:, at], np.quantile(novelty.sums(blanks)[:, at], _MISSED_BLANKS, method="lower")
+    common = np.quantile(sums, 0.99, weights=class_weights(labels, labels.max() + 1)[labels], method="inverted_cdf")
+    bias[at] -= max((sums[sums < blank].max(initial=sums.min()) + blank) // 2, common)
     return replace(novelty, bias=bias)

@@ -1,4 +1,4 @@
-"""Planes between a novelty's inputs for real pictures and for made-up ones: blank frames, other scenes, lamps."""
+"""Planes between a novelty's inputs for real pictures and for made-up ones: blank frames, and other lamps."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,7 +10,6 @@ import scipy.optimize
 from pixhop import threads
 from pixhop.arrays import Array, Floats, Pixels
 from pixhop.data.dataset import Split
-from pixhop.learn.heads.made_up import blank_frame, dead_leaves
 from pixhop.model import extraction
 from pixhop.model.heads.classifier import Classifier
 from pixhop.model.heads.novelty import Novelty, pooled
@@ -19,15 +18,13 @@ from pixhop.model.stages.normaliser import Normaliser
 from pixhop.sources.sampling import affordable, stratified
 from pixhop.sources.statistics import Moments, mahalanobis_map
 
-_PICTURES = 192  # that are made up for one plane
+_PICTURES = 192  # that are made up of one kind
 _FEW_PICTURES = 48  # for a pretrained network, whose pictures are far more work
 _PENALTY = 0.07  # of a plane that has as many inputs as real pictures; it falls as the pictures grow in number
 _CASTS = 0.12, 0.2  # logarithms of the gain of red and the loss of blue, around the 15% of a warm lamp
-# These two are in margins of the support vector machine. Any nearer, a plane cuts off the set's own new pictures.
-_SCENE_MARGIN = -0.4  # toward the set's own pictures, as real scenes lie nearer to them than drawn ones do
-_ROOM = 6  # that is left beyond the set's own pictures, once divided by the root of their number
-_FALSE_ALARMS = 0.001  # the share of those that a plane need not clear, so that one stray does not place it
-_ALLOWED = 0.7  # of the usual errors; under 1, as the plane was fitted to the pictures that they are counted on
+_ROOM = 90  # margins of the support vector machine beyond the set's own pictures, over their number
+_FALSE_ALARMS = 0.002  # the share of those that a plane need not clear, so that one stray does not place it
+_ALLOWED = 0.85  # of the usual errors; under 1, as the plane was fitted to the pictures that they are counted on
 
 
 class Plane(NamedTuple):
@@ -45,19 +42,14 @@ class Plane(NamedTuple):
         It should have been fitted to only half of them, so that the others show how near new pictures come.
         """
         furthest = np.quantile(self(own), 1 - _FALSE_ALARMS, method="higher")
-        return Plane(self.normal, self.offset - max(margin, furthest + _ROOM / np.sqrt(len(own))))
+        return Plane(self.normal, self.offset - max(margin, furthest + _ROOM / len(own)))
 
 
-def made_up_planes(model: Model, novelty: Novelty, seen: Pixels, own: Pixels, seed: int) -> list[Plane]:
-    """For blank frames, and for other scenes. `seen` has distorted copies, and `own` has held-out pictures."""
-
-    def plane(below: Pixels, draw: Callable[..., Pixels]) -> Plane:
-        random = np.random.default_rng(seed)
-        pixels = np.stack([draw(model.input_shape, random) for _ in range(_affordable(model))])
-        return _separating(below, _inputs(novelty, _features(model, pixels)))
-
-    blanks, scenes = threads.together(partial(plane, seen, blank_frame), partial(plane, own[::2], dead_leaves))
-    return [blanks, scenes.clear_of(own, _SCENE_MARGIN)]
+def made_up_inputs(model: Model, novelty: Novelty, draw: Callable[..., Pixels], seed: int) -> Pixels:
+    """The novelty's inputs for pictures from one of the functions of made_up.py."""
+    random = np.random.default_rng(seed)
+    pixels = np.stack([draw(model.input_shape, random) for _ in range(_affordable(model))])
+    return _inputs(novelty, _features(model, pixels))
 
 
 def sees_casts(model: Model) -> bool:
@@ -81,7 +73,7 @@ def cast_planes(model: Model, novelty: Novelty, own: Pixels, pictures: Split, se
         inputs, wrong = _inputs(novelty, features), errors(features)
         if wrong.sum() <= usual + max(0.01 * len(labels), 1):
             return None
-        plane = _separating(own[::2], inputs)
+        plane = separating(own[::2], inputs)
         # The plane goes just before the first picture that would be one wrong answer too many.
         order = np.argsort(plane(inputs))
         last = order[np.searchsorted(wrong[order].cumsum(), _ALLOWED * usual, side="right")]
@@ -105,7 +97,7 @@ def _inputs(novelty: Novelty, features: Array) -> Pixels:
     return novelty.rounded(pooled(novelty.grids, features))
 
 
-def _separating(below: Pixels, above: Pixels) -> Plane:
+def separating(below: Pixels, above: Pixels) -> Plane:
     """A linear support vector machine with a squared hinge, on whitened rows. The two sides weigh the same."""
     mean, counts = below.mean(axis=0, dtype=np.float32), [len(below), len(above)]
     rows = np.vstack([below, above]) - mean

@@ -16,7 +16,7 @@ from pixhop.kernels.integer import LARGEST
 from pixhop.learn.heads.calibration import calibrated, inverse_temperature, laplace_doubt
 from pixhop.learn.heads.dual import Solution, gram_matrix, leading_axes, row_blocks, solve_lda
 from pixhop.learn.heads.fitted import Fitted
-from pixhop.learn.heads.linear import LinearPlan, centred_across_classes, first_rows, linear_head
+from pixhop.learn.heads.linear import LinearPlan, centred_across_classes, linear_head
 from pixhop.learn.presets.trials import clearly_lower
 from pixhop.learn.quantising import integer_affine, integer_hop
 from pixhop.model.affine import Affine
@@ -83,7 +83,7 @@ class QuadraticPlan:
 
         solutions = list(threads.each(solve, range(len(kernels))))
         scored = held or train
-        originals = first_rows(scored.ids)
+        originals = scored.original_rows
         truth = scored.labels[originals]
         scores = [(each.unseen if held else each.fitted)[originals] for each in solutions]
         losses = [calibrated(each, truth)[1] for each in scores]

@@ -67,6 +67,8 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
     if not copies:  # from which alone a model learns these
         profile = replace(profile, casts=False, symmetries=("mirror",) if mirrored else ())
     distortion = profile.distortion()
+    if budget and count < settings.FEW:
+        distortion = replace(distortion, cast_share=settings.BUDGET_CAST_SHARE)
     if count >= settings.FEW and profile.error > settings.HARD:
         distortion = settings.gentle(distortion)
     return Recipe(

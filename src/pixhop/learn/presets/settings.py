@@ -26,13 +26,14 @@ DISTORTION = Distortion(
     bend=0.2,  # photographs gain up to 0.3, and characters lose from here on
     bent_share=0.5,  # the other half are as sharp and upright as unseen pictures are
     shift=0.08,
-    exposure=0.3,  # the normaliser takes out all of it but the highlights that clip
+    exposure=0.35,  # the normaliser takes out all of it but the highlights that clip
     brighter=True,
     cast=0.22,
-    cast_share=0.25,  # enough to learn other lamps, and few enough to cost nothing under the usual one
+    cast_share=0.25,  # enough to learn other lamps, and few enough to cost little under the usual one
     contrast=0.1,
     gamma=0.03,
 )
+BUDGET_CAST_SHARE = 0.4  # a narrow model sees a cast too poorly to call it unknown, so it has to learn more of them
 ENLARGEMENT = 3**0.5  # bending from this much larger blurs a copy as much as resizing blurs a picture
 
 
