@@ -27,8 +27,9 @@ class LayerwisePlan:
 
     def fit(self, pictures: Source, classes: int, seed: int) -> tuple[tuple[Stage, ...], Source]:
         frozen, random, labels = Frozen.of(pictures).then(*self.first), np.random.default_rng(seed), pictures.labels
-        if len(labels) * prod(frozen.shape) <= _KEPT_BYTES:
-            frozen = frozen.kept("Preparing pictures")
+        has_copies = len(pictures.original_rows) < len(pictures)
+        if has_copies and len(pictures) * prod(frozen.shape) <= _KEPT_BYTES:
+            frozen = frozen.kept("Distorting pictures")
         few = stratified(labels, int(np.clip(_SAMPLE_POSITIONS // (frozen.shape[0] * frozen.shape[1]), 64, 256)), seed)
         for depth, layer in enumerate(self.layers, 1):
             sample = frozen.maps.where(few).whole().x
