@@ -54,6 +54,7 @@ def all_sets(*patch):
 VARIANTS = {
     "the default": ("all", []),
     "32 pixels and not 64": few(*preset(side=32)),
+    "half the samples": few(*preset(passes=DEFAULT.passes // 2, few_samples=DEFAULT.few_samples // 2)),
     "no distorted copies": few(*preset(copies=0)),
     "copies bent at the working size": few(settings, "ENLARGEMENT", 1e9),
     "no copies that are brighter or tinted": few(

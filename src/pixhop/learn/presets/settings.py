@@ -73,8 +73,9 @@ PRESETS = {
     "default": _DEFAULT,
     "fast": Preset(
         few=Architecture(filters=(48, 64, 160), projected=(16, 16), cells=(1, 2, 2), head_cells=_COARSE, padded=False),
-        many=Architecture(filters=(32, 64, 128), projected=(16, 16), cells=(0, 3, 2), head_cells=_FINE, padded=False),
+        many=Architecture(filters=(32, 64, 128), projected=(16, 16), cells=(0, 2, 2), head_cells=_FINE, padded=False),
         effort=0.27,
+        many_effort=0.75,  # running a large set through the hops takes much of its time
         passes=20,
         few_samples=20_000,
         rows=5000,
