@@ -8,6 +8,7 @@ from pixhop.cli.output import show, table
 from pixhop.report.wording import instructions, size
 
 if TYPE_CHECKING:
+    from pixhop.model.heads.regressor import Regressor
     from pixhop.model.preparation import Preparation
 
 
@@ -19,6 +20,7 @@ def command(model_file: ModelFile, as_json: Json = False, threads: Threads = Non
     from pixhop.export.footprint import footprint
     from pixhop.export.kinds import can_export
     from pixhop.model.file import load_model
+    from pixhop.model.heads.regressor import Regressor
 
     model = load_model(model_file)
     costs, preparation, classes = model.costs(), model.preparation, getattr(model.head, "classes", ())
@@ -40,7 +42,7 @@ def command(model_file: ModelFile, as_json: Json = False, threads: Threads = Non
     facts = {
         "Input": _described(preparation) if preparation else f"rows of {model.table_width:,} numbers",
         "Classes": ", ".join(map(str, classes)),
-        "Values": "{:g} to {:g}".format(*span) if (span := getattr(model.head, "span", None)) else None,
+        "Values": "{:g} to {:g}".format(*_range(model.head)) if isinstance(model.head, Regressor) else None,
         "Ignores": settings.pop("ignores", None),
         "Made with": ", ".join(f"{name} {value}" for name, value in settings.items()),
         "As C": memory and f"{size(memory.flash_bytes)} of flash, {size(memory.ram_bytes)} of RAM",
@@ -55,6 +57,11 @@ def command(model_file: ModelFile, as_json: Json = False, threads: Threads = Non
         ("total", "", "", f"{model.parameters:,}", f"{model.macs:,}"),
     ]
     show(result, as_json, [*(f"{name:<14}{fact}" for name, fact in facts.items() if fact), "", *table(rows, left=2)])
+
+
+def _range(head: "Regressor") -> tuple[float, float]:
+    low, high = head.span
+    return low, low + head.period if head.period else high
 
 
 def _described(preparation: "Preparation") -> str:

@@ -41,8 +41,8 @@ class Normaliser(Stage):
         return Spec(earlier[0].shape, LARGEST)
 
     def cost(self, earlier: Sequence[Spec]) -> Cost:
-        shape = earlier[0].shape
-        return Cost("normaliser", f"ignores {self.ignores}", shape, 2, prod(shape) * (1 + bool(self.levels(1))))
+        shape, ignored = earlier[0].shape, "colour cast" if self.ignores == "colour" else self.ignores
+        return Cost("normaliser", f"ignores {ignored}", shape, 2, prod(shape) * (1 + bool(self.levels(1))))
 
     def check(self, earlier: Sequence[Spec]) -> None:
         require(len(earlier) == 1, "a normaliser is not the first stage")
