@@ -56,7 +56,7 @@ VARIANTS = {
     "32 pixels and not 64": few(*preset(side=32)),
     "half the samples": few(*preset(passes=DEFAULT.passes // 2, few_samples=DEFAULT.few_samples // 2)),
     "no distorted copies": few(*preset(copies=0)),
-    "copies bent at the working size": few(settings, "ENLARGEMENT", 1e9),
+    "copies bent at the working size": few(*preset(enlargement=1)),
     "no copies that are brighter or tinted": few(
         settings, "DISTORTION", replace(settings.DISTORTION, exposure=0, cast=0)
     ),

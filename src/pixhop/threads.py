@@ -55,10 +55,10 @@ def limited_blas() -> Iterator[None]:
         yield
 
 
-def each(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like `map`, on all threads, and never far ahead of the consumer. Nested calls stay on their thread."""
+def each(function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 1) -> Iterator[Result]:
+    """Like `map`, on all threads, with so many more items begun `ahead`. Nested calls stay on their thread."""
     threads, rest = count(), iter(items)
-    first = list(islice(rest, threads + 1))
+    first = list(islice(rest, threads + ahead))
     if threads == 1 or len(first) == 1:
         yield from map(function, first)
         yield from map(function, rest)
@@ -77,7 +77,7 @@ def each(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[
 
 def together(*tasks: Callable[[], Any]) -> list[Any]:
     """The results of unlike tasks that run at the same time."""
-    return list(each(lambda task: task(), tasks))
+    return list(each(lambda task: task(), tasks, ahead=len(tasks)))
 
 
 def once(task: Callable[[], Result]) -> Callable[[], Result]:

@@ -79,6 +79,6 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
         held_share=min(settings.HELD_SHARE, settings.MOST_HELD / count),
         copies=copies,
         distortion=distortion,
-        enlargement=min(settings.ENLARGEMENT, room) if room > 0.75 * settings.ENLARGEMENT else 1,
+        enlargement=min(preset.enlargement, room) if room > 0.75 * preset.enlargement else 1,
         findings={"ignores": profile.in_words()},
     )

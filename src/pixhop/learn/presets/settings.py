@@ -34,7 +34,6 @@ DISTORTION = Distortion(
     gamma=0.03,
 )
 BUDGET_CAST_SHARE = 0.4  # a narrow model sees a cast too poorly to call it unknown, so it has to learn more of them
-ENLARGEMENT = 3**0.5  # bending from this much larger blurs a copy as much as resizing blurs a picture
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +58,7 @@ class Preset:
     few_samples: int = 48_000  # the most that those passes add up to; twice as many gain little
     rows: int = 15_000  # distorted copies fill the training set up to this
     copies: int = 15  # but no picture gets more than these
+    enlargement: float = 3**0.5  # bending from this much larger blurs a copy as much as resizing blurs a picture
     probe_pictures: int = PROBE_PICTURES
     steps: int = 5  # of logistic regression, for each penalty
 
@@ -75,11 +75,12 @@ PRESETS = {
         few=Architecture(filters=(48, 64, 160), projected=(16, 16), cells=(1, 2, 2), head_cells=_COARSE, padded=False),
         many=Architecture(filters=(32, 64, 128), projected=(16, 16), cells=(0, 2, 2), head_cells=_FINE, padded=False),
         effort=0.27,
-        many_effort=0.75,  # running a large set through the hops takes much of its time
+        many_effort=0.6,  # running a large set through the hops takes much of its time
         passes=20,
         few_samples=20_000,
         rows=5000,
         copies=3,
+        enlargement=1,
         probe_pictures=600,
         steps=2,
     ),
@@ -152,7 +153,7 @@ def samples(count: int, error: float, preset: Preset) -> float:
     """That the last hop trains on. Large sets that are harder, by the probe's error, go on gaining for longer."""
     if count < FEW:
         return preset.effort**0.5 * min(preset.passes * count, preset.few_samples)
-    return preset.effort * preset.many_effort * max(180_000 * min(error, 0.45), 40_000)
+    return preset.effort * preset.many_effort * min(max(350_000 * error, 40_000), 81_000)
 
 
 def first_penalty(count: int, classes: int, error: float) -> float:
