@@ -67,6 +67,7 @@ VARIANTS = {
     "padded even without mirroring": few(
         presets, "layers", lambda usual, *rest: layers(replace(usual, padded=True), *rest)
     ),
+    "no wider first window for grey": few(settings, "GREY_OVERLAP", 1),
     "the first hop set like the others": all_sets(
         settings, "FIRST_HOP", replace(settings.MIDDLE_HOP, share=settings.FIRST_HOP.share)
     ),

@@ -18,7 +18,7 @@ from pixhop.sources.source import Source
 
 @dataclass(frozen=True, kw_only=True)
 class Lda:
-    penalty: float = 0.05  # a tenth or five times as much does about as well, so it is not searched for
+    penalty: float = 0.12  # a third or three times as much does about as well, so it is not searched for
     single: bool = False  # factorise in float32, which is twice as fast, and exact enough under a large penalty
 
     def fit(self, train: Source, held: Source | None, classes: int, seed: int) -> tuple[Affine, Floats]:

@@ -50,8 +50,12 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
         preparation, architecture = best_design(
             budget, Design(preparation, architecture), options, profile, trial, classes
         )
-    elif count < settings.FEW and not (mirrored or regression):
-        architecture = replace(architecture, padded=False)  # signs and characters have only clutter at their borders
+    elif count < settings.FEW and not regression:
+        architecture = replace(
+            architecture,
+            padded=architecture.padded and mirrored,  # signs and characters have only clutter at their borders
+            overlap=settings.GREY_OVERLAP if profile.channels == 1 else architecture.overlap,
+        )
     hops = layers(architecture, preparation.shape, settings.samples(count, profile.error, preset))
     step = light.sampling_step(len(sample), preparation.shape)
     few = sample.inputs.take(slice(None, None, step)).prepared(preparation)

@@ -33,6 +33,7 @@ DISTORTION = Distortion(
     contrast=0.1,
     gamma=0.03,
 )
+GREY_OVERLAP = 2  # a wider first window, which follows thin strokes better, costs a grey picture no more than colour
 BUDGET_CAST_SHARE = 0.4  # a narrow model sees a cast too poorly to call it unknown, so it has to learn more of them
 
 
