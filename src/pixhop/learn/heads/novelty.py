@@ -42,13 +42,13 @@ _FIXED_BYTES, _GRID_BYTES, _INPUT_BYTES, _FLOAT_INPUT_BYTES = 224, 28, 5, 14
 _SAMPLE_ROWS = 3000
 _COPIES = 1500  # further rows, mostly distorted copies, which widen the Gaussian by what a camera may change
 _MISSED_BLANKS = 0.01  # of the made-up frames; those least like the rest are left to the Gaussian
-_FALSE_ALARMS = 0.002  # what the limit aims at. The estimate is rough, and 1% must hold on a few hundred pictures.
+_FALSE_ALARMS = 0.0015  # what the limit aims at. The estimate is rough, and 1% must hold on a few hundred pictures.
 _STEPS = 4  # that the integers have for a standard deviation
 _LEAST_VARIANCE = 0.3  # of an input in any direction, or rounding the weights to bytes would drown that direction
 _SHRINKAGE = 0.05  # of the mean variance, with as many inputs as pictures
 _UNSTRETCHED = 0.1  # of the scenes' mean variance, added in every direction, as not all that is strange is a scene
 _FLOAT_DEVIATION = 10  # of a feature in floats, once it is brought to 0..127
-_PRIOR_PICTURES = 10  # a class with so many has a spread halfway between its own and that of all
+_PRIOR_PICTURES = 300  # a class with so many has a spread halfway between its own and that of all
 
 
 def with_novelty(

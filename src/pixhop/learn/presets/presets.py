@@ -36,9 +36,10 @@ def _own_recipe(options: Options, split: Split, classes: tuple[Scalar, ...]) -> 
     height, width = options.size or working_size(pictures.shape[0], pictures.shape[1], preset.side)
     preparation = pictures.preparation(height, width, options.crop)
     preparation.check()
-    sample = sample_of(split, options.seed, preset.probe_pictures)
+    # What a model ignores does not depend on the seed, or a close call would move its confidence from run to run.
+    sample = sample_of(split, 0, preset.probe_pictures)
     # A trial reads most needles better in grey, but those that vanish there cost a regressor more than the rest gain.
-    profile = probe(sample, preparation, options.vary, options.seed, grey=not regression)
+    profile = probe(sample, preparation, options.vary, seed=0, grey=not regression)
     preparation, mirrored = replace(preparation, channels=profile.channels), profile.mirrored
 
     if profile.rotation:
