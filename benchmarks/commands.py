@@ -45,7 +45,7 @@ DRAWN_COMMANDS = (
     "train good.npy --task anomaly -o detector.pixhop",
     "predict detector.pixhop good.npy",
     "export detector.pixhop --to c -o detector --verify good.npy",
-    "train dials.npz --task regression --period 1 -o regressor.pixhop",
+    "train dials.npz --task regression --period 10 -o regressor.pixhop",
     "predict regressor.pixhop dials.npz",
     "export regressor.pixhop --to c -o regressor --verify dials.npz",
 )
@@ -75,7 +75,7 @@ def measured(command: str, data: Path, folder: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("data", type=Path, nargs="+")
+    parser.add_argument("data", type=Path, nargs="*", help="with none, only the drawn pictures are timed")
     sets, columns = parser.parse_args().data, []
     for data in sets:
         with tempfile.TemporaryDirectory() as folder:
