@@ -35,14 +35,15 @@ def fitted_to(model, pixels, labels):
 
 
 # The paper's features are not learned from the labels, and tell other pictures less well.
-@pytest.mark.parametrize(("preset", "caught"), [("fast", 0.95), ("paper", 0.65)])
+@pytest.mark.parametrize(("preset", "caught"), [("fast", 0.95), ("paper", 0.8)])
 def test_a_classifier_knows_its_own_pictures_and_no_others(preset, caught):
     settings = {"lnt": "none", "size": 20} if preset == "paper" else {}
-    classifier = PixHopClassifier(preset, **settings).fit(*signs(NAMES, 50, noise=4))
+    fits = [PixHopClassifier(preset, **settings).fit(*signs(NAMES, 50, seed, noise=4)) for seed in (0, 2, 3)]
     blotches = 128 + gaussian_filter(np.random.default_rng(0).normal(0, 300, (100, 32, 32)), (0, 2, 2))
-    assert classifier.is_unknown(signs(NAMES, 100, seed=1, noise=4)[0]).mean() <= 0.01
-    assert classifier.is_unknown(blank_frames((32, 32))).mean() >= 0.99
-    assert classifier.is_unknown(blotches.clip(0, 255).astype(np.uint8)).mean() >= caught
+    assert fits[0].is_unknown(signs(NAMES, 100, seed=1, noise=4)[0]).mean() <= 0.01
+    assert fits[0].is_unknown(blank_frames((32, 32))).mean() >= 0.99
+    # Fifteen held-out pictures place a limit only roughly, so what it catches varies with the training set.
+    assert np.mean([each.is_unknown(blotches.clip(0, 255).astype(np.uint8)) for each in fits]) >= caught
 
 
 @pytest.mark.parametrize("drawn", [lambda seed: signs(NAMES, 50, seed, noise=4), lambda seed: weaves(50, seed)])
