@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from pixhop import threads
 from pixhop.arrays import Array, Floats, Pixels
 from pixhop.kernels.jit import inlined, kernel
 
@@ -20,8 +21,7 @@ def warp(pixels: Pixels, matrices: Floats, tones: Floats, rows: int, columns: in
     step = _BUFFER_BYTES // (height * width * channels) + 1
     source = np.zeros((step * height + 1) * width * channels + 8, np.uint8)
     words = np.ndarray(len(source) - 3, np.uint32, source, strides=1)  # one starts at each byte
-    for start in range(0, count, step):
-        some = slice(start, start + step)
+    for some in threads.spans(count, step):
         source[: pixels[some].size] = pixels[some].ravel()
         _warp(words, height, width, matrices[some], tones[some], *scratch, out[some])
     return out
